@@ -7,6 +7,7 @@
 //! order, and `8(sB - R - hA)` is zero. Without the factor of eight a signer could craft a signature
 //! whose fate depended on the batch that it fell into.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use curve25519_dalek::constants::ED25519_BASEPOINT_POINT;
@@ -30,8 +31,12 @@ const NONCE_PREFIX: [u8; 32] = {
     prefix
 };
 
-/// Larger batches save little more, and one forgery sends its whole batch through single checks.
-const BATCH: usize = 256;
+/// Larger batches save little more.
+const BATCH: usize = 4096;
+/// A batch with a forgery is cut into this many parts, and so on until they are single claims.
+const PARTS: usize = 16;
+/// How many converted keys a thread keeps from one batch to the next.
+const MOST_SIGNERS: usize = 1024;
 
 impl KeyPair {
     pub fn sign(&self, message: &[u8], rng: &mut (impl CryptoRng + ?Sized)) -> Signature {
@@ -67,16 +72,30 @@ pub struct Claim<'a> {
 
 /// Gives for each claim what [`PublicKey::verify`] would, several times faster.
 pub fn verify_batch(claims: &[Claim<'_>], rng: &mut dyn CryptoRng) -> Vec<bool> {
-    let mut signers = Signers::default();
+    thread_local!(static SIGNERS: RefCell<Signers> = RefCell::default());
     let mut verdicts = Vec::with_capacity(claims.len());
     for batch in claims.chunks(BATCH) {
-        let equations: Vec<_> = batch.iter().map(|claim| signers.equation(claim)).collect();
-        let all_hold = batch.len() > 1 && all_hold(equations.iter().flatten(), rng);
-        verdicts.extend(
-            equations.iter().map(|it| it.as_ref().is_some_and(|it| all_hold || it.holds())),
-        );
+        let equations: Vec<_> = SIGNERS.with_borrow_mut(|signers| {
+            if signers.0.len() > MOST_SIGNERS {
+                *signers = Signers::default();
+            }
+            batch.iter().map(|claim| signers.equation(claim)).collect()
+        });
+        judge(&equations, rng, &mut verdicts);
     }
     verdicts
+}
+
+fn judge(equations: &[Option<Equation>], rng: &mut dyn CryptoRng, verdicts: &mut Vec<bool>) {
+    if let [single] = equations {
+        verdicts.push(single.as_ref().is_some_and(Equation::holds));
+    } else if all_hold(equations.iter().flatten(), rng) {
+        verdicts.extend(equations.iter().map(Option::is_some));
+    } else {
+        equations
+            .chunks(equations.len().div_ceil(PARTS))
+            .for_each(|part| judge(part, rng, verdicts));
+    }
 }
 
 /// Checks a random linear combination, in which each signer's key appears once.

@@ -142,9 +142,13 @@ impl<'a> Reader<'a> {
         let header = self.byte()?;
         let bytes = self.take(usize::from(header & 0x7f))?;
         let length = (bytes.len() * 2).saturating_sub(usize::from(header >> 7));
-        let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).take(length);
-        let digit = |nibble: u8| alphabet.get(usize::from(nibble)).map(|&digit| char::from(digit));
-        nibbles.map(|nibble| digit(nibble).ok_or(DecodeError::Unexpected(nibble))).collect()
+        let mut digits = [0; 256];
+        let digits = &mut digits[..length];
+        for (at, digit) in digits.iter_mut().enumerate() {
+            let nibble = if at % 2 == 0 { bytes[at / 2] >> 4 } else { bytes[at / 2] & 15 };
+            *digit = *alphabet.get(usize::from(nibble)).ok_or(DecodeError::Unexpected(nibble))?;
+        }
+        CompactString::from_utf8(digits).map_err(|_| DecodeError::Unexpected(header))
     }
 
     fn list_size(&mut self, marker: u8) -> Result<usize, DecodeError> {

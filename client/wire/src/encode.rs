@@ -97,22 +97,22 @@ impl Writer {
 
     fn text(&mut self, text: &str) {
         if !(tokens::write(text, &mut self.out)
-            || self.packed(NIBBLES, NIBBLE_DIGITS, text.as_bytes())
-            || self.packed(HEX, HEX_DIGITS, text.as_bytes()))
+            || self.packed(NIBBLES, &const { nibbles(NIBBLE_DIGITS) }, text.as_bytes())
+            || self.packed(HEX, &const { nibbles(HEX_DIGITS) }, text.as_bytes()))
         {
             self.bytes(text.as_bytes());
         }
     }
 
-    fn packed(&mut self, marker: u8, alphabet: &[u8], text: &[u8]) -> bool {
-        if !(1..=127).contains(&text.len()) || !text.iter().all(|byte| alphabet.contains(byte)) {
+    fn packed(&mut self, marker: u8, nibbles: &Nibbles, text: &[u8]) -> bool {
+        let nibble = |byte: &u8| nibbles[usize::from(*byte)];
+        if !(1..=127).contains(&text.len()) || !text.iter().all(|byte| nibble(byte).is_some()) {
             return false;
         }
-        let nibble =
-            |byte| alphabet.iter().position(|digit| Some(digit) == byte).unwrap_or(15) as u8;
+        let padded = |byte: Option<&u8>| byte.and_then(nibble).unwrap_or(15);
         let odd = (text.len() % 2) as u8;
         self.out.extend([marker, odd << 7 | text.len().div_ceil(2) as u8]);
-        self.out.extend(text.chunks(2).map(|pair| nibble(pair.first()) << 4 | nibble(pair.get(1))));
+        self.out.extend(text.chunks(2).map(|pair| padded(pair.first()) << 4 | padded(pair.get(1))));
         true
     }
 
@@ -126,4 +126,16 @@ impl Writer {
         }
         self.out.extend_from_slice(bytes);
     }
+}
+
+/// Each byte's place in an alphabet.
+type Nibbles = [Option<u8>; 256];
+
+const fn nibbles(alphabet: &[u8]) -> Nibbles {
+    let (mut nibbles, mut place) = ([None; 256], 0);
+    while place < alphabet.len() {
+        nibbles[alphabet[place] as usize] = Some(place as u8);
+        place += 1;
+    }
+    nibbles
 }
