@@ -219,6 +219,11 @@ impl Simulator {
         self.read(|world| world.last_message_arrival)
     }
 
+    /// From the server's sending of the stanza that the account's client answered last, to that answer.
+    pub fn last_answer_time(&self) -> Option<Duration> {
+        self.read(|world| world.clients[world.clients_of(self.owner).first()?].last_answer_time)
+    }
+
     /// What this account's clients have sent, as other people see it.
     pub fn inbox(&self) -> Vec<Seen> {
         self.read(|world| observed::inbox(self.own_messages(world)))

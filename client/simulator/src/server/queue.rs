@@ -1,6 +1,7 @@
 //! What the server keeps for a client until the client has answered it properly.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::{Duration, Instant};
 
 use waxwing_signal::PublicKey;
 use waxwing_wire::{Jid, Node, Value};
@@ -17,6 +18,8 @@ pub struct Client {
     pub welcomed: bool,
     /// App-state collections that a script has changed and the client has yet to fetch.
     pub stale_collections: BTreeSet<String>,
+    /// How long the stanza that was answered last had been with the client.
+    pub last_answer_time: Option<Duration>,
     queue: BTreeMap<u64, Pending>,
     /// Places in the queue by stanza id. Senders choose ids, so they repeat.
     places: HashMap<String, Vec<u64>>,
@@ -32,7 +35,8 @@ struct Pending {
     /// The type of receipt without which it stays queued.
     needs: Option<&'static str>,
     marked_offline: bool,
-    delivered: bool,
+    /// When it last left for the client.
+    delivered: Option<Instant>,
 }
 
 impl Client {
@@ -41,6 +45,7 @@ impl Client {
             noise_key,
             welcomed: false,
             stale_collections: BTreeSet::new(),
+            last_answer_time: None,
             queue: BTreeMap::new(),
             places: HashMap::new(),
             next_place: 0,
@@ -71,7 +76,7 @@ impl Client {
 
     pub fn deliver(&mut self, place: u64, as_backlog: bool) -> Vec<u8> {
         let pending = self.queue.get_mut(&place).expect("the place comes from `place_from`");
-        pending.delivered = true;
+        pending.delivered = Some(Instant::now());
         if as_backlog
             && !pending.marked_offline
             && let Ok(node) = waxwing_wire::decode(pending.encoded.clone())
@@ -85,11 +90,14 @@ impl Client {
     /// The oldest delivered stanzas first.
     fn delivered(&self, id: &str) -> impl Iterator<Item = (u64, &Pending)> {
         let places = self.places.get(id).into_iter().flatten();
-        places.map(|place| (*place, &self.queue[place])).filter(|(_, pending)| pending.delivered)
+        places
+            .map(|place| (*place, &self.queue[place]))
+            .filter(|(_, pending)| pending.delivered.is_some())
     }
 
     fn remove(&mut self, id: &str, place: u64) {
-        self.queue.remove(&place);
+        self.last_answer_time =
+            self.queue.remove(&place).and_then(|it| it.delivered).map(|at| at.elapsed());
         if let Some(places) = self.places.get_mut(id) {
             places.retain(|other| *other != place);
             if places.is_empty() {
@@ -150,7 +158,7 @@ impl World {
             recipient,
             needs,
             marked_offline,
-            delivered: false,
+            delivered: None,
         };
         client.queue.insert(client.next_place, pending);
         client.places.entry(id).or_default().push(client.next_place);

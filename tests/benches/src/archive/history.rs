@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use waxwing_scenarios::{World, until};
 use waxwing_whatsapp as wa;
 
-use crate::corpus::{Corpus, Line, address};
+use crate::corpus::{Corpus, Line, RARE_USES, RARE_WORD, address};
 use crate::measure::Process;
 use crate::protocol::stopped_world;
 
@@ -44,13 +44,16 @@ pub async fn ingest(corpus: &Corpus) -> Ingested {
     let (api, mut filed) = (world.owner().await, 0);
     while filed < corpus.lines.len() as u64 {
         let more = async || {
-            tokio::time::sleep(Duration::from_millis(40)).await;
+            tokio::time::sleep(Duration::from_millis(100)).await;
             Some(api.message_count().await).filter(|&count| count > filed)
         };
         filed = until("more history is filed", more).await;
     }
+    until("the sync is over", async || api.status().await.history_percent.is_none().then_some(()))
+        .await;
     let (wall, service) = (start.elapsed().as_secs_f64(), Process(world.pid()));
     assert_eq!(filed, corpus.lines.len() as u64);
+    assert_eq!(api.search(RARE_WORD).await.len(), RARE_USES);
     Ingested { wall, cpu: service.cpu(), peak_mb: service.peak_mb(), world }
 }
 

@@ -1,14 +1,14 @@
 //! What each case prepares, what it times and what it checks.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rand::RngExt;
 use waxwing_simulator::{Say, Simulator};
 
 use super::{Contestant, Kind, Outcome};
 use crate::corpus::{Writer, address, number, skewed};
-use crate::measure::{Samples, milliseconds};
+use crate::measure::Samples;
 
 /// In every measured message, so that one search counts them.
 const MARK: &str = "measured";
@@ -118,6 +118,7 @@ pub async fn backlog_new(client: &mut Contestant, writer: &mut Writer, size: usi
     .await
 }
 
+/// The clock is the server's, so that the time in which the simulator encrypts a message is left out.
 pub async fn live_latency(client: &mut Contestant, writer: &mut Writer, size: usize) -> Outcome {
     const PEOPLE: usize = 10;
     acquaint(client, writer, PEOPLE).await;
@@ -127,11 +128,9 @@ pub async fn live_latency(client: &mut Contestant, writer: &mut Writer, size: us
     std::thread::sleep(Duration::from_millis(500));
     let (mut times, cpu_before) = (Samples::default(), client.process().cpu());
     for person in (0..PEOPLE).cycle().take(size) {
-        let say = marked(writer, &number(person), person);
-        let start = Instant::now();
-        client.sim().say(say).unwrap();
+        client.sim().say(marked(writer, &number(person), person)).unwrap();
         client.sim().wait_acknowledged().unwrap();
-        times.0.push(milliseconds(start));
+        times.0.push(client.sim().last_answer_time().unwrap().as_secs_f64() * 1e3);
         std::thread::sleep(PAUSE);
     }
     let cpu = (client.process().cpu() - cpu_before) * 1e3 / size as f64;
