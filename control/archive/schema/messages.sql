@@ -24,7 +24,7 @@ CREATE INDEX message_by_chat ON message (chat);
 CREATE INDEX message_starred ON message (chat) WHERE starred;
 
 -- The words of `text` and `extra` and terms for the chat and the sender, for each message that is
--- not hidden. Its rowid is message.id.
+-- neither hidden nor in `unindexed`. Its rowid is an IndexKey.
 CREATE VIRTUAL TABLE message_index USING fts5 (
     tokens, content = '', columnsize = 0, detail = none, tokenize = 'ascii'
 );

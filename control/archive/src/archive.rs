@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -17,7 +17,9 @@ use crate::{Error, Key, Result, Tx, encryption, media, schema};
 const IDLE_READERS: usize = 4;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Past this size, readers that overlap without a pause have kept the log from starting over.
-const LOG_LIMIT: u64 = 64 << 20;
+const LOG_LIMIT: u64 = 80 << 20;
+/// After this many commits the log starts over in the next pause.
+const LOG_COMMITS: usize = 32;
 const LOG_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Microseconds since the Unix epoch.
@@ -36,6 +38,8 @@ struct Shared {
     readers: Mutex<Vec<Connection>>,
     writer: Mutex<Connection>,
     commits: watch::Sender<()>,
+    /// Since the log was last made to start over.
+    commits_in_log: AtomicUsize,
     /// The log may still hold content that was erased.
     log_is_stale: AtomicBool,
     /// Once damage is seen, nothing more is written.
@@ -75,7 +79,7 @@ impl Archive {
         writer.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA cache_size = -24000;
-             PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432",
+             PRAGMA wal_autocheckpoint = 9000; PRAGMA journal_size_limit = 33554432",
         )?;
         schema::upgrade(&mut writer)?;
         let archive = Self(Arc::new(Shared {
@@ -86,6 +90,7 @@ impl Archive {
             readers: Mutex::default(),
             writer: Mutex::new(writer),
             commits: watch::Sender::new(()),
+            commits_in_log: AtomicUsize::new(0),
             log_is_stale: AtomicBool::new(true),
             damage: OnceLock::new(),
         }));
@@ -147,10 +152,12 @@ impl Archive {
         let new_files = tx.new_files.clone();
         let erased = tx.commit().inspect_err(|error| self.note_damage(error))?;
         // The commit stands whatever happens now, and what fails here is tried again after the next.
-        if let Err(error) = self.tidy(&db, erased).and(media::remove_markers(&new_files)) {
-            tracing::warn!(%error, "could not tidy up after a commit");
-        }
+        self.tidy(&db, erased)
+            .and(media::remove_markers(&new_files))
+            .inspect_err(could_not_tidy)
+            .ok();
         if db.total_changes() != changes_before {
+            self.0.commits_in_log.fetch_add(1, Ordering::Relaxed);
             self.0.commits.send_replace(());
         }
         Ok(value)
@@ -179,20 +186,24 @@ impl Archive {
         schema::check(&db).map(|()| db)
     }
 
-    /// Replaces every table with those of the archive file `source`, in one step.
+    /// Replaces every table with those of the archive file `source`, in one step. That file is
+    /// brought up to date first.
     pub fn replace_with(&self, source: &Path) -> Result<()> {
         schema::admit(source, self.0.key.as_ref())?;
-        let source = connect(source, OpenFlags::SQLITE_OPEN_READ_ONLY, self.0.key.as_ref())?;
-        {
-            let mut db = self.0.writer.lock();
-            rusqlite::backup::Backup::new(&source, &mut db)?.run_to_completion(
-                i32::MAX,
-                LOG_PATIENCE,
-                None,
-            )?;
-            schema::upgrade(&mut db)?;
-        }
-        self.write(|tx| tx.resume())?;
+        let mut source = connect(source, OpenFlags::SQLITE_OPEN_READ_WRITE, self.0.key.as_ref())?;
+        source.execute_batch("PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON")?;
+        schema::upgrade(&mut source)?;
+        let mut tx = Tx::begin(&source, &self.0.media, &self.0.clock)?;
+        tx.resume()?;
+        tx.commit()?;
+        let mut db = self.0.writer.lock();
+        rusqlite::backup::Backup::new(&source, &mut db)?.run_to_completion(
+            i32::MAX,
+            LOG_PATIENCE,
+            None,
+        )?;
+        // Messages may have expired since the copy was made, and their files go with them.
+        self.tidy(&db, true).inspect_err(could_not_tidy).ok();
         self.0.commits.send_replace(());
         Ok(())
     }
@@ -221,25 +232,42 @@ impl Archive {
         Ok(self.0.writer.lock().execute_batch("PRAGMA shrink_memory")?)
     }
 
-    fn tidy(&self, db: &Connection, erased: bool) -> Result<()> {
-        let stale = self.0.log_is_stale.fetch_or(erased, Ordering::Relaxed) || erased;
-        if stale {
-            media::remove_doomed_files(db, &self.0.media)?;
+    /// Copies the log into the file, so that the next commits overwrite it, which is quicker than
+    /// making it longer.
+    pub(crate) fn rewind_log(&self) -> Result<()> {
+        if fs::metadata(self.0.path.with_extension("db-wal"))?.len() > LOG_LIMIT {
+            empty_log(&self.0.writer.lock(), LOG_PATIENCE)?;
+        } else if self.0.commits_in_log.load(Ordering::Relaxed) >= LOG_COMMITS
+            && let Some(db) = self.0.writer.try_lock()
+        {
+            self.0.commits_in_log.store(0, Ordering::Relaxed);
+            db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
         }
-        let oversized = fs::metadata(self.0.path.with_extension("db-wal"))
-            .is_ok_and(|log| log.len() > LOG_LIMIT);
-        if stale || oversized {
+        Ok(())
+    }
+
+    fn tidy(&self, db: &Connection, erased: bool) -> Result<()> {
+        if self.0.log_is_stale.fetch_or(erased, Ordering::Relaxed) || erased {
+            media::remove_doomed_files(db, &self.0.media)?;
             // A reader's snapshot holds the log. Messages do not queue behind it just for an erasure.
-            db.busy_timeout(if oversized { LOG_PATIENCE } else { Duration::ZERO })?;
-            let blocked =
-                db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
-            db.busy_timeout(BUSY_TIMEOUT)?;
-            if !blocked? {
+            if empty_log(db, Duration::ZERO)? {
                 self.0.log_is_stale.store(false, Ordering::Relaxed);
             }
         }
         Ok(())
     }
+}
+
+/// Returns false if a reader held on to the log for longer than `patience`.
+fn empty_log(db: &Connection, patience: Duration) -> Result<bool> {
+    db.busy_timeout(patience)?;
+    let blocked = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+    db.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(!blocked?)
+}
+
+fn could_not_tidy(error: &Error) {
+    tracing::warn!(%error, "could not tidy up after a commit");
 }
 
 /// Removes what a crash left half written, which no erasure would ever find.

@@ -3,7 +3,7 @@
 use waxwing_api::MessageKind;
 
 use crate::filing::Stored;
-use crate::{Action, ChatRow, Flags, MessageRow, Result, Tx, WireId};
+use crate::{Action, ChatRow, Flags, MessageCode, MessageRow, Result, Setting, Tx, WireId};
 
 /// The side tables that hold, or tell of, what a message said.
 const CONTENT_TABLES: [&str; 11] = [
@@ -47,6 +47,22 @@ impl Tx<'_> {
         self.run("DELETE FROM outgoing WHERE about = ?1 AND chat = ?2", (id, chat))?;
         if author == ChatRow::ME {
             self.run("DELETE FROM outgoing WHERE wire_id = ?1", [id])?;
+        }
+        Ok(())
+    }
+
+    /// A reply may have quoted `author` under one address, and the revoke have come under the other.
+    pub(crate) fn erase_quotes_of_revoked(&mut self, author: ChatRow) -> Result<()> {
+        let copies = "SELECT wire_id FROM quote WHERE sender = ?1 AND text NOT NULL";
+        for (id,) in self.rows::<(WireId,)>(copies, [author])? {
+            let codes = MessageCode::of_wire_id(&id);
+            let revoked_in = self.value(
+                "SELECT chat FROM message INDEXED BY message_by_code
+                 WHERE code BETWEEN ?1 AND ?2 AND wire_id = ?3 AND sender = ?4 AND kind IN (?5, ?6)
+                 UNION ALL SELECT chat FROM held WHERE wire_id = ?3 AND author = ?4 AND action = ?7",
+                (codes.start(), codes.end(), &id, author, MessageKind::Revoked as i32, MessageKind::ViewOnce as i32, Action::Revoke),
+            )?;
+            revoked_in.map_or(Ok(()), |chat| self.erase_traces(chat, author, &id))?;
         }
         Ok(())
     }
@@ -116,6 +132,36 @@ impl Tx<'_> {
             newest,
         )?;
         Ok(visible.unwrap_or(0))
+    }
+
+    /// Removes up to `limit` of the messages that only `import` brought, leaving no tombstones,
+    /// and returns how many. Call it until that is less than `limit`.
+    pub fn undo_import(&mut self, import: i64, limit: usize) -> Result<usize> {
+        // Rows go in id order, and a setting marks how far, so that no call scans them again.
+        let undoing = Setting::UndoneImport.get::<i64>(self.db)? == Some(import);
+        let after = if undoing { Setting::UndoneTo.get::<i64>(self.db)?.unwrap_or(0) } else { 0 };
+        if !undoing {
+            self.run("DELETE FROM alias WHERE import = ?1", [import])?;
+            // Where it replaced another import's copy, the message is now owed to that one.
+            self.run(
+                "UPDATE message SET import = (SELECT min(import) FROM alias WHERE message = message.id)
+                 WHERE id IN (SELECT message FROM alias WHERE import NOT NULL) AND import = ?1",
+                [import],
+            )?;
+        }
+        let rows = self.rows::<(MessageRow,)>(
+            "SELECT id FROM message WHERE id > ?1 AND import = ?2 ORDER BY id LIMIT ?3",
+            (after, import, limit),
+        )?;
+        for &(row,) in &rows {
+            self.delete(row)?;
+        }
+        self.erased = true;
+        let unfinished = rows.last().filter(|_| rows.len() == limit);
+        self.purges_later = unfinished.is_some();
+        Setting::UndoneImport.set(self.db, unfinished.map_or(-1, |_| import))?;
+        Setting::UndoneTo.set(self.db, unfinished.map_or(0, |(row,)| row.0))?;
+        Ok(rows.len())
     }
 
     /// From now on nothing of `chat` is stored or downloaded, or with `false` it is again. What the

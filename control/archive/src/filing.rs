@@ -7,10 +7,10 @@ use waxwing_api::{ChangeKind, ChatKind, Delivery, MessageKind};
 
 use crate::content::{kind_of, non_empty};
 use crate::lookup::with_wire_id;
+use crate::settle::Summarised;
 use crate::upkeep::SECRET_LIFE;
-use crate::{
-    ChatRow, Content, Flags, MessageCode, MessageRow, Result, Tx, WireId, message_by_code,
-};
+use crate::vacancy::Vacancy;
+use crate::{ChatRow, Content, Flags, MessageRow, Result, Tx, WireId};
 
 pub struct NewMessage {
     pub chat: ChatRow,
@@ -109,8 +109,9 @@ impl Tx<'_> {
         if facts.ignored || erased || ignored_status {
             return Ok(Filed::Ignored);
         }
+        let vacancy = self.vacancy(&message.wire_id, message.time)?;
         if message.flags.has(Flags::MADE_UP_ID) {
-            return self.file_loose(message);
+            return self.file_loose(message, &vacancy);
         }
         if !facts.has_keyed {
             self.update_chat(message.chat, "has_keyed = ?2", true)?;
@@ -122,10 +123,10 @@ impl Tx<'_> {
             self.update_chat(message.chat, "synced_from = ?2", message.time)?;
         }
 
-        let known = self.earlier_copy(message)?;
+        let known = if vacancy.is_contested { self.earlier_copy(message)? } else { None };
         let (row, is_news) = match known {
             Some(row) => (row, self.improve(row, message)?),
-            None => (self.insert(message)?, true),
+            None => (self.insert(message, &vacancy)?, true),
         };
         self.keep_secret(row, message, known.is_some())?;
         let paired = is_news && facts.has_loose && self.absorb_loose_copy(row)?;
@@ -139,7 +140,9 @@ impl Tx<'_> {
                 }
             }
         }
-        self.release_held_for(&message.wire_id)?;
+        if vacancy.is_awaited {
+            self.release_held_for(&message.wire_id)?;
+        }
         Ok(if known.is_some() || paired { Filed::Known(row) } else { Filed::Added(row) })
     }
 
@@ -176,21 +179,13 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    /// A public id that no message has.
-    pub(crate) fn free_code(&self, id: &WireId, chat: &str, sender: &str) -> Result<MessageCode> {
-        let mut code = MessageCode::derive(id, chat, sender);
-        while message_by_code(self.db, code)?.is_some() {
-            code = code.next();
-        }
-        Ok(code)
-    }
-
-    pub(crate) fn insert(&mut self, message: &NewMessage) -> Result<MessageRow> {
+    pub(crate) fn insert(&mut self, message: &NewMessage, vacancy: &Vacancy) -> Result<MessageRow> {
         let NewMessage { chat, sender, wire_id, content, .. } = message;
         let facts = self.facts(*chat)?;
         // The owner's address is left out, as it is not known before the first link.
         let author = if *sender == ChatRow::ME { None } else { Some(self.facts(*sender)?) };
         let code = self.free_code(
+            vacancy,
             wire_id,
             &facts.address,
             author.as_ref().map_or("", |author| &author.address),
@@ -202,24 +197,27 @@ impl Tx<'_> {
         };
         let flags = self.flags_of(message)?
             | Flags::HIDDEN.when(cleared && !message.flags.has(Flags::STARRED));
-        let row = self.free_row(message.time)?;
-        self.unsettle_new(row)?;
-        self.run(
+        let row = self.free_row(vacancy, wire_id)?;
+        let (text, extra) = (non_empty(&content.text), content.extra());
+        let summarised =
+            Summarised { code, chat: *chat, sender: *sender, kind: content.kind, flags };
+        self.unsettle_new(row, summarised, [text, extra.as_deref()])?;
+        self.repeated(
             "INSERT OR FAIL INTO message VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
-            (
-                row,
-                code,
-                chat,
-                sender,
-                wire_id,
-                content.kind as i32,
-                flags,
-                message.delivery as i32,
-                message.origin.import(),
-                non_empty(&content.text),
-                content.extra(),
-            ),
-        )?;
+        )?
+        .execute((
+            row,
+            code,
+            chat,
+            sender,
+            wire_id,
+            content.kind as i32,
+            flags,
+            message.delivery as i32,
+            message.origin.import(),
+            text,
+            extra,
+        ))?;
         self.write_content(*chat, row, content)?;
         self.set_expiry(row, message)?;
         if content.kind == MessageKind::Revoked {
@@ -239,18 +237,6 @@ impl Tx<'_> {
         Ok(message.flags
             | Flags::CAME_UNREAD.when(unread)
             | Flags::FORWARDED.when(message.content.forwarded))
-    }
-
-    /// The id for the next message to arrive with this time.
-    pub(crate) fn free_row(&self, time: i64) -> Result<MessageRow> {
-        let (first, last) = (MessageRow::first_at(time), MessageRow::last_at(time));
-        let latest = "SELECT id FROM message WHERE id BETWEEN ?1 AND ?2 ORDER BY id DESC LIMIT 1";
-        match self.value::<MessageRow>(latest, (first, last))? {
-            // No row is 0, which as a read mark means that nothing was read.
-            None => Ok(first.max(MessageRow(1))),
-            Some(row) if row < last => Ok(MessageRow(row.0 + 1)),
-            Some(row) => self.free_row(row.time() + 1),
-        }
     }
 
     /// Adds to `row` what another copy of it knows. Returns whether its content was replaced.
@@ -312,7 +298,8 @@ impl Tx<'_> {
             && !self.facts(message.chat)?.announce;
         let is_erased = is_copy && self.kind(row)? == MessageKind::Revoked;
         if !spent && !is_erased {
-            self.run("INSERT OR IGNORE INTO secret VALUES (?1, ?2)", (row, secret))?;
+            self.repeated("INSERT OR IGNORE INTO secret VALUES (?1, ?2)")?
+                .execute((row, secret))?;
         }
         Ok(())
     }

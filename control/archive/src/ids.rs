@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use data_encoding::HEXUPPER;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -43,7 +44,7 @@ impl ChatRow {
 pub struct MessageRow(pub i64);
 
 impl MessageRow {
-    const ARRIVAL_BITS: u32 = 20;
+    pub(crate) const ARRIVAL_BITS: u32 = 20;
     /// The last second of the year 9999.
     const LAST_TIME: i64 = 253_402_300_799;
 
@@ -89,11 +90,9 @@ impl MessageCode {
         Self(start)..=Self(start + Self::TAILS - 1)
     }
 
-    pub(crate) fn derive(id: &WireId, chat: &str, sender: &str) -> Self {
-        Self(
-            Self::of_wire_id(id).start().0
-                + hash_bits(&[id.as_str(), chat, sender], 63) % Self::TAILS,
-        )
+    /// Completes the first of the codes that [`Self::of_wire_id`] gives.
+    pub(crate) fn with_tail_of(self, id: &WireId, chat: &str, sender: &str) -> Self {
+        Self(self.0 + hash_bits(&[id.as_str(), chat, sender], 63) % Self::TAILS)
     }
 
     /// The code to try when this one is taken.
@@ -143,11 +142,9 @@ impl<T: Into<String>> From<T> for WireId {
 
 impl ToSql for WireId {
     fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
-        match hex::decode(&self.0) {
-            Ok(bytes) if !self.0.bytes().any(|digit| digit.is_ascii_lowercase()) => {
-                bytes.to_sql(slot)
-            }
-            _ => self.0.to_sql(slot),
+        match HEXUPPER.decode(self.0.as_bytes()) {
+            Ok(bytes) => bytes.to_sql(slot),
+            Err(_) => self.0.to_sql(slot),
         }
     }
 }
@@ -155,7 +152,7 @@ impl ToSql for WireId {
 impl FromSql for WireId {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         match value {
-            ValueRef::Blob(bytes) => Ok(Self(hex::encode_upper(bytes))),
+            ValueRef::Blob(bytes) => Ok(Self(HEXUPPER.encode(bytes))),
             _ => String::column_result(value).map(Self),
         }
     }

@@ -15,6 +15,7 @@ mod extracted;
 mod filing;
 mod ids;
 mod index;
+mod index_key;
 mod lookup;
 mod loose;
 mod media;
@@ -25,6 +26,7 @@ mod schema;
 mod settle;
 mod tx;
 mod upkeep;
+mod vacancy;
 
 pub use addon::{Action, AddOn};
 pub use archive::{Archive, Clock};
@@ -34,6 +36,7 @@ pub use error::{Error, Result};
 pub use extracted::awaiting_text;
 pub use filing::{Filed, NewMessage, Origin};
 pub use ids::{ChatRow, MessageCode, MessageRow, WireId};
+pub use index_key::IndexKey;
 pub use lookup::{
     HistoryEnd, Setting, chat_by_address, message_by_code, message_by_key, message_by_wire_id,
 };

@@ -73,6 +73,11 @@ pub enum Setting {
     Tokenizer,
     /// 1 while the search index still holds the words of messages that were removed in bulk.
     IndexHoldsRemoved,
+    /// Present once the search index has had an [`IndexKey`](crate::IndexKey) of a crowded second.
+    IndexHasCrowded,
+    /// Changes whenever a person or chat comes or goes, changes its kind, address or names, or is
+    /// mentioned for the first time.
+    NamesVersion,
     /// When the account was last linked. Absent if it never was.
     LinkedAt,
     /// When that link ended. Absent while it lasts.
@@ -107,6 +112,8 @@ impl Setting {
         match self {
             Self::Tokenizer => "tokenizer",
             Self::IndexHoldsRemoved => "index_holds_removed",
+            Self::IndexHasCrowded => "index_has_crowded",
+            Self::NamesVersion => "names_version",
             Self::LinkedAt => "linked_at",
             Self::UnlinkedAt => "unlinked_at",
             Self::SyncedAt => "synced_at",

@@ -10,7 +10,8 @@ use std::ops::RangeInclusive;
 use waxwing_api::MessageKind;
 
 use crate::content::kind_of;
-use crate::{ChatRow, Filed, Flags, MessageCode, MessageRow, NewMessage, Result, Setting, Tx};
+use crate::vacancy::Vacancy;
+use crate::{ChatRow, Filed, Flags, MessageRow, NewMessage, Result, Tx};
 
 /// How far an export's seconds can be from the server's.
 const DRIFT: i64 = 2;
@@ -73,16 +74,17 @@ fn same_text(loose: &str, real: &str) -> bool {
 }
 
 impl Tx<'_> {
-    pub(crate) fn file_loose(&mut self, message: &NewMessage) -> Result<Filed> {
-        let NewMessage { chat, wire_id, content, .. } = message;
-        let codes = MessageCode::of_wire_id(wire_id);
-        if let Some(row) = self.value(
-            "SELECT id FROM message INDEXED BY message_by_code
+    pub(crate) fn file_loose(&mut self, message: &NewMessage, vacancy: &Vacancy) -> Result<Filed> {
+        let (NewMessage { chat, wire_id, content, .. }, codes) = (message, &vacancy.codes);
+        if vacancy.is_contested
+            && let Some(row) = self.value(
+                "SELECT id FROM message INDEXED BY message_by_code
              WHERE code BETWEEN ?1 AND ?2 AND chat = ?3 AND wire_id = ?4 AND flags & ?5
              UNION ALL SELECT m.id FROM alias a CROSS JOIN message m ON m.id = a.message
              WHERE a.code BETWEEN ?1 AND ?2 AND m.chat = ?3 AND a.wire_id = ?4",
-            (codes.start(), codes.end(), chat, wire_id, Flags::MADE_UP_ID),
-        )? {
+                (codes.start(), codes.end(), chat, wire_id, Flags::MADE_UP_ID),
+            )?
+        {
             return Ok(Filed::Known(row));
         }
         let facts = self.facts(*chat)?;
@@ -91,8 +93,10 @@ impl Tx<'_> {
             let loose =
                 Likeness { sender, time, kind: content.kind, flags, text: content.text.clone() };
             if let Some(real) = self.partner_of_loose(*chat, &loose)? {
-                let (code, import) =
-                    (self.free_code(wire_id, &facts.address, "")?, message.origin.import());
+                let (code, import) = (
+                    self.free_code(vacancy, wire_id, &facts.address, "")?,
+                    message.origin.import(),
+                );
                 self.run(
                     "INSERT INTO alias VALUES (?1, ?2, ?3, ?4)",
                     (code, real, wire_id, import),
@@ -103,7 +107,7 @@ impl Tx<'_> {
         if !facts.has_loose {
             self.update_chat(*chat, "has_loose = ?2", true)?;
         }
-        self.insert(message).map(Filed::Added)
+        self.insert(message, vacancy).map(Filed::Added)
     }
 
     /// Finds the loose copy of `real`, which has just got its content, and makes the two one.
@@ -227,35 +231,6 @@ impl Tx<'_> {
             (Text, _) | (_, Text) => None,
             (one, other) => Some(if one == other { Fit::Same } else { Fit::Sort }),
         })
-    }
-
-    /// Removes up to `limit` of the messages that only `import` brought, leaving no tombstones,
-    /// and returns how many. Call it until that is less than `limit`.
-    pub fn undo_import(&mut self, import: i64, limit: usize) -> Result<usize> {
-        // Rows go in id order, and a setting marks how far, so that no call scans them again.
-        let undoing = Setting::UndoneImport.get::<i64>(self.db)? == Some(import);
-        let after = if undoing { Setting::UndoneTo.get::<i64>(self.db)?.unwrap_or(0) } else { 0 };
-        if !undoing {
-            self.run("DELETE FROM alias WHERE import = ?1", [import])?;
-            // Where it replaced another import's copy, the message is now owed to that one.
-            self.run(
-                "UPDATE message SET import = (SELECT min(import) FROM alias WHERE message = message.id)
-                 WHERE id IN (SELECT message FROM alias WHERE import NOT NULL) AND import = ?1",
-                [import],
-            )?;
-        }
-        let rows = self.rows::<(MessageRow,)>(
-            "SELECT id FROM message WHERE id > ?1 AND import = ?2 ORDER BY id LIMIT ?3",
-            (after, import, limit),
-        )?;
-        for &(row,) in &rows {
-            self.delete(row)?;
-        }
-        self.erased = true;
-        let unfinished = rows.last().filter(|_| rows.len() == limit);
-        Setting::UndoneImport.set(self.db, unfinished.map_or(-1, |_| import))?;
-        Setting::UndoneTo.set(self.db, unfinished.map_or(0, |(row,)| row.0))?;
-        Ok(rows.len())
     }
 }
 

@@ -59,6 +59,7 @@ impl Tx<'_> {
         }
         self.forget_chats();
         self.move_messages(kept, gone)?;
+        self.erase_quotes_of_revoked(kept)?;
         self.recount_unread(kept);
         self.settle()?;
         self.run("DELETE FROM speaker WHERE chat = ?1 OR person = ?1", [gone])?;

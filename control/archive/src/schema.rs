@@ -15,14 +15,17 @@ const APPLICATION_ID: i32 = 0x5758_5747;
 const CHECKED_ON_OPENING: u64 = 16 << 20;
 
 /// The statements that make format 1, then those that turn each format into the next.
-const FORMATS: &[&str] = &[concat!(
-    include_str!("../schema/account.sql"),
-    include_str!("../schema/chats.sql"),
-    include_str!("../schema/messages.sql"),
-    include_str!("../schema/sending.sql"),
-    include_str!("../schema/service.sql"),
-    include_str!("../schema/transfer.sql"),
-)];
+const FORMATS: &[&str] = &[
+    concat!(
+        include_str!("../schema/account.sql"),
+        include_str!("../schema/chats.sql"),
+        include_str!("../schema/messages.sql"),
+        include_str!("../schema/sending.sql"),
+        include_str!("../schema/service.sql"),
+        include_str!("../schema/transfer.sql"),
+    ),
+    include_str!("../schema/format-2.sql"),
+];
 
 /// The start of the name of a file that is to become the archive.
 pub(crate) const UNFINISHED: &str = ".new-";

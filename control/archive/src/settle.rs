@@ -1,30 +1,64 @@
 //! Keeps the search index and the chats' summaries in step with the message rows.
 //!
 //! Code that is about to change or delete a row calls [`Tx::unsettle`], which takes the row out of
-//! both. [`Tx::settle`] then puts in whatever those rows have become, in id order, because FTS5
-//! starts a new segment each time that an id is lower than the one before.
+//! both. [`Tx::settle`] then puts in whatever those rows have become, in key order, because FTS5
+//! starts a new segment each time that a key is lower than the one before.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::mem;
+use std::ops::Range;
 
-use rusqlite::OptionalExtension;
+use foldhash::HashMap;
+use rusqlite::{OptionalExtension, Row};
 use waxwing_api::MessageKind;
 
 use crate::content::{has_file, kind_of};
-use crate::index::write_terms;
+use crate::index::{append_stored_terms, append_terms};
 use crate::people::SeenName;
-use crate::{ChatRow, Flags, MessageRow, Result, Tx};
+use crate::{ChatRow, Flags, IndexKey, MessageCode, MessageRow, Result, Tx};
 
 /// How many rows may wait to be settled, which bounds a large transaction's memory.
-const BATCH: usize = 20_000;
+const BATCH: usize = 25_000;
+
+const SELECT: &str = "SELECT chat, sender, text, extra, kind, id, flags, code FROM message WHERE id = ?1 AND NOT hidden";
 
 #[derive(Default)]
 pub(crate) struct Unsettled {
-    rows: BTreeSet<MessageRow>,
+    /// A row that has not changed since it was inserted need not be read back.
+    rows: BTreeMap<IndexKey, Option<Unchanged>>,
+    new_terms: String,
     /// The terms under which rows are still indexed.
-    old_terms: BTreeMap<MessageRow, String>,
+    old_terms: BTreeMap<IndexKey, String>,
     chats: HashMap<ChatRow, Difference>,
     pub names: HashMap<ChatRow, SeenName>,
+}
+
+struct Unchanged {
+    message: Summarised,
+    /// Within `new_terms`.
+    terms: Range<usize>,
+}
+
+/// What the summaries and the log of changes need of a message that is not hidden.
+#[derive(Clone, Copy)]
+pub(crate) struct Summarised {
+    pub code: MessageCode,
+    pub chat: ChatRow,
+    pub sender: ChatRow,
+    pub kind: MessageKind,
+    pub flags: Flags,
+}
+
+impl Summarised {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            chat: row.get(0)?,
+            sender: row.get(1)?,
+            kind: kind_of(row.get(4)?),
+            flags: row.get(6)?,
+            code: row.get(7)?,
+        })
+    }
 }
 
 /// What the unsettled rows add to a chat's summary.
@@ -54,18 +88,53 @@ impl Tx<'_> {
     }
 
     fn withdraw(&mut self, row: MessageRow) -> Result<()> {
-        let mut terms = String::new();
-        if self.unsettled.rows.insert(row) && self.count(row, -1, &mut terms)? {
-            self.unsettled.old_terms.insert(row, terms);
+        let (key, mut terms) = (IndexKey::of(row), String::new());
+        if self.unsettled.rows.insert(key, None).is_none()
+            && let Some(message) = self.read_back(row, &mut terms)?
+        {
+            self.count(row, message, -1);
+            if self.run("DELETE FROM unindexed WHERE message = ?1", [row])? == 0 {
+                self.unsettled.old_terms.insert(key, terms);
+            }
         }
         Ok(())
     }
 
-    /// Announces a row that is about to be inserted.
-    pub(crate) fn unsettle_new(&mut self, row: MessageRow) -> Result<()> {
+    /// Announces a row that is about to be inserted, with its `text` and `extra`.
+    pub(crate) fn unsettle_new(
+        &mut self,
+        row: MessageRow,
+        message: Summarised,
+        words: [Option<&str>; 2],
+    ) -> Result<()> {
         self.make_room()?;
-        self.unsettled.rows.insert(row);
+        let Unsettled { rows, new_terms, .. } = &mut self.unsettled;
+        let unchanged = (!message.flags.has(Flags::HIDDEN)).then(|| {
+            let start = new_terms.len();
+            append_terms(message.chat, message.sender, words, new_terms);
+            Unchanged { message, terms: start..new_terms.len() }
+        });
+        rows.insert(IndexKey::of(row), unchanged);
         Ok(())
+    }
+
+    /// `None` for a row that is gone or hidden.
+    pub(crate) fn summarised(&self, row: MessageRow) -> Result<Option<Summarised>> {
+        Ok(match self.unsettled.rows.get(&IndexKey::of(row)) {
+            Some(Some(unchanged)) => Some(unchanged.message),
+            _ => {
+                self.db.prepare_cached(SELECT)?.query_one([row], Summarised::from_row).optional()?
+            }
+        })
+    }
+
+    /// As [`Self::summarised`], and appends the row's terms.
+    fn read_back(&self, row: MessageRow, terms: &mut String) -> Result<Option<Summarised>> {
+        let found = self.db.prepare_cached(SELECT)?.query_row([row], |found| {
+            append_stored_terms(self.db, found, terms)?;
+            Summarised::from_row(found)
+        });
+        Ok(found.optional()?)
     }
 
     fn make_room(&mut self) -> Result<()> {
@@ -94,10 +163,22 @@ impl Tx<'_> {
         let old_terms = mem::take(&mut self.unsettled.old_terms);
         self.unindex(old_terms)?;
         let rows = mem::take(&mut self.unsettled.rows);
-        let mut terms = String::new();
-        for &row in &rows {
-            if self.count(row, 1, &mut terms)? {
-                self.index(row, &terms)?;
+        let mut all_terms = mem::take(&mut self.unsettled.new_terms);
+        let end = all_terms.len();
+        let waits = rows.values().all(Option::is_some) && self.may_wait(rows.len(), end)?;
+        for (&key, unchanged) in &rows {
+            all_terms.truncate(end);
+            let (message, terms) = match unchanged {
+                Some(Unchanged { message, terms }) => (Some(*message), terms.clone()),
+                None => (self.read_back(key.row(), &mut all_terms)?, end..all_terms.len()),
+            };
+            if let Some(message) = message {
+                self.count(key.row(), message, 1);
+                if waits {
+                    self.run("INSERT OR FAIL INTO unindexed VALUES (?1)", [key.row()])?;
+                } else {
+                    self.index(key, &all_terms[terms])?;
+                }
             }
         }
         for (chat, difference) in mem::take(&mut self.unsettled.chats) {
@@ -106,18 +187,9 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Adds `row` to its chat's difference, or with a `sign` of -1 takes it away, and writes its
-    /// terms. Returns false for a row that is gone or hidden.
-    fn count(&mut self, row: MessageRow, sign: i64, terms: &mut String) -> Result<bool> {
-        let mut select = self
-            .db
-            .prepare_cached("SELECT chat, sender, text, extra, kind, id, flags FROM message WHERE id = ?1 AND NOT hidden")?;
-        let found = select.query_row([row], |found| {
-            write_terms(self.db, found, terms)?;
-            Ok((found.get(0)?, found.get(1)?, kind_of(found.get(4)?), found.get::<_, Flags>(6)?))
-        });
-        let Some((chat, sender, kind, flags)) = found.optional()? else { return Ok(false) };
-
+    /// Adds `row` to its chat's difference, or with a `sign` of -1 takes it away.
+    fn count(&mut self, row: MessageRow, message: Summarised, sign: i64) {
+        let Summarised { chat, sender, kind, flags, .. } = message;
         let difference = self.unsettled.chats.entry(chat).or_default();
         *difference.speakers.entry(sender).or_default() += sign;
         difference.media += sign * i64::from(has_file(kind));
@@ -125,22 +197,20 @@ impl Tx<'_> {
         if flags.has(Flags::CAME_UNREAD) {
             difference.unread.push((row, sign));
         }
-        // Rows are added in id order.
         if sign > 0 {
-            difference.first.get_or_insert(row);
-            difference.last = Some(row);
+            difference.first = Some(difference.first.map_or(row, |first| first.min(row)));
+            difference.last = difference.last.max(Some(row));
             if sender == ChatRow::ME && kind != MessageKind::System {
-                difference.last_own = Some(row);
+                difference.last_own = difference.last_own.max(Some(row));
             }
         }
-        Ok(true)
     }
 
     fn summarise(
         &self,
         chat: ChatRow,
         difference: &Difference,
-        touched: &BTreeSet<MessageRow>,
+        touched: &BTreeMap<IndexKey, Option<Unchanged>>,
     ) -> Result<()> {
         type Ends = (Option<MessageRow>, Option<MessageRow>, Option<MessageRow>, MessageRow, i64);
         let Some((first, last, last_own, read_to, unread)) = self.row::<Ends>(
@@ -152,7 +222,7 @@ impl Tx<'_> {
         };
         // An end that was touched may be gone, and is looked for again.
         let confirm = |end: Option<MessageRow>, search: &str| match end {
-            Some(row) if touched.contains(&row) => self.value(search, [chat]),
+            Some(row) if touched.contains_key(&IndexKey::of(row)) => self.value(search, [chat]),
             _ => Ok(end),
         };
         let first = confirm(

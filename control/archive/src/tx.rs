@@ -1,20 +1,20 @@
 //! A write transaction, and what it remembers until it commits.
 
-use std::cell::Cell;
-use std::collections::HashMap;
+use std::cell::{Cell, RefCell, RefMut};
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Row};
 use waxwing_api::ChangeKind;
 
 use crate::archive::run;
 use crate::people::ChatFacts;
-use crate::settle::Unsettled;
-use crate::{ChatRow, Clock, MessageRow, Result, Setting};
+use crate::settle::{Summarised, Unsettled};
+use crate::{ChatRow, Clock, MessageRow, Result};
 
 /// The writer, inside a transaction. It derefs to the [`Connection`] for SQL of the caller's own.
 ///
@@ -26,12 +26,17 @@ pub struct Tx<'a> {
     pub(crate) unsettled: Unsettled,
     pub(crate) addresses: HashMap<String, ChatRow>,
     pub(crate) facts: HashMap<ChatRow, Rc<ChatFacts>>,
+    /// [`crate::Setting::UnarchivesChats`], once it has been looked up.
+    pub(crate) unarchives: Option<bool>,
+    repeated: RefCell<Vec<(&'static str, CachedStatement<'a>)>>,
     /// The id of the latest change, once it has been looked up.
     last_change: Cell<Option<i64>>,
     /// Files put in the media directory, which go again unless this commits.
     pub(crate) new_files: Vec<PathBuf>,
     /// Content was erased, so the log and the media directory need clearing afterwards.
     pub(crate) erased: bool,
+    /// It is a step of an undo, whose last step purges the search index for all.
+    pub(crate) purges_later: bool,
 }
 
 impl Deref for Tx<'_> {
@@ -54,20 +59,21 @@ impl<'a> Tx<'a> {
             media_directory,
             clock,
             unsettled: Unsettled::default(),
-            addresses: HashMap::new(),
-            facts: HashMap::new(),
+            addresses: HashMap::default(),
+            facts: HashMap::default(),
+            unarchives: None,
+            repeated: RefCell::default(),
             last_change: Cell::new(None),
             new_files: Vec::new(),
             erased: false,
+            purges_later: false,
         })
     }
 
     /// Returns whether content was erased.
     pub(crate) fn commit(mut self) -> Result<bool> {
         self.settle()?;
-        // An undo takes many transactions, and the last one purges for all.
-        if self.erased && Setting::UndoneImport.get::<i64>(self.db)?.is_none_or(|import| import < 0)
-        {
+        if self.erased && !self.purges_later {
             self.purge_index()?;
         }
         if !self.new_files.is_empty() {
@@ -86,6 +92,17 @@ impl<'a> Tx<'a> {
     /// Runs a statement, keeping it prepared, and returns how many rows it changed.
     pub fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
         Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// For the few statements that every message runs, which even the cache would slow down.
+    pub(crate) fn repeated(&self, sql: &'static str) -> Result<RefMut<'_, CachedStatement<'a>>> {
+        let mut statements = self.repeated.borrow_mut();
+        let place = statements.iter().position(|(known, _)| std::ptr::eq(*known, sql));
+        if place.is_none() {
+            statements.push((sql, self.db.prepare_cached(sql)?));
+        }
+        let place = place.unwrap_or(statements.len() - 1);
+        Ok(RefMut::map(statements, |statements| &mut statements[place].1))
     }
 
     /// The first column of the first row; `None` if there is no row or it is NULL.
@@ -118,17 +135,15 @@ impl<'a> Tx<'a> {
         message: MessageRow,
         actor: Option<ChatRow>,
     ) -> Result<()> {
+        let Some(Summarised { chat, code, .. }) = self.summarised(message)? else { return Ok(()) };
         let last = match self.last_change.get() {
             None => self.value("SELECT max(id) FROM change", [])?,
             known => known,
         };
         let id = (self.clock)().max(last.unwrap_or(0) + 1);
         self.last_change.set(Some(id));
-        self.run(
-            "INSERT OR FAIL INTO change SELECT ?1, ?2, chat, code, ?3 FROM message WHERE id = ?4 AND NOT hidden",
-            (id, kind as i32, actor, message),
-        )?;
-        Ok(())
+        let log = "INSERT OR FAIL INTO change VALUES (?1, ?2, ?3, ?4, ?5)";
+        Ok(self.repeated(log)?.execute((id, kind as i32, chat, code, actor)).map(drop)?)
     }
 
     /// Runs `work` so that, if it fails, the transaction goes on as if it had not been tried.
@@ -143,6 +158,7 @@ impl<'a> Tx<'a> {
         if outcome.is_err() {
             run(self.db, "ROLLBACK TO attempt")?;
             self.unsettled = Unsettled::default();
+            self.unarchives = None;
             self.forget_chats();
         }
         run(self.db, "RELEASE attempt")?;

@@ -6,7 +6,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use waxwing_api::MessageKind;
 
-use crate::{Archive, Error, MessageRow, Result, Setting, Tx};
+use crate::{Archive, Error, MessageRow, Result, Setting, Tx, index};
 
 pub(crate) const DAY: i64 = 24 * 60 * 60;
 /// Edits come within minutes, but may wait on the server for as long as it keeps a queue.
@@ -16,12 +16,15 @@ const CHANGE_LIFE: i64 = 180 * DAY;
 
 /// The least time between two rounds, so that a stream of commits causes few of them.
 const PAUSE: Duration = Duration::from_millis(250);
+/// Fewer messages than this wait for a quiet time to be indexed.
+const WORTH_INDEXING: usize = 32;
 /// Timers stand still while a laptop sleeps, so the clock is read at least this often.
 const LONGEST_WAIT: i64 = 30;
 
 impl Archive {
-    /// Erases each disappearing message when it is due, drops old records once a day, and gives
-    /// memory back in quiet times. It never ends: run it for as long as the account is open.
+    /// Erases each disappearing message when it is due, indexes those that came singly, drops old
+    /// records once a day, and gives memory back in quiet times. It never ends: run it for as long
+    /// as the account is open.
     pub async fn keep_up(self) {
         let mut commits = self.subscribe();
         let (mut pruned_at, mut quiet) = (0, false);
@@ -58,6 +61,11 @@ impl Archive {
                 if prune { tx.prune().and_then(|()| tx.expire()) } else { tx.expire() }
             })?;
         }
+        let waiting = self.read(|db| index::waiting(db).map_err(Error::from))?;
+        if waiting >= if quiet { 1 } else { WORTH_INDEXING } {
+            self.write(|tx| tx.index_waiting())?;
+        }
+        self.rewind_log()?;
         if quiet {
             self.release_memory()?;
         }

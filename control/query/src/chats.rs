@@ -1,6 +1,7 @@
 //! Lists and descriptions of chats, from the summaries that the archive keeps for each.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use waxwing_api::time::from_seconds;
 use waxwing_api::{
@@ -12,7 +13,7 @@ use waxwing_archive::MessageRow;
 use crate::place::limit;
 use crate::resolve::Sought;
 use crate::selection::{Chats, Order, Selection, Span};
-use crate::{Reader, Result, USUAL_PAGE};
+use crate::{Entry, Reader, Result, USUAL_PAGE};
 
 /// Starts a cursor among the chats without messages, which come last and go by address.
 const AMONG_EMPTY: char = '@';
@@ -202,9 +203,13 @@ impl Reader<'_> {
                 row.try_into()
             })?
         {
-            members.push(ChatMember { contact: Some(self.entry(person)?.contact()), admin });
+            members.push((self.entry(person)?, admin));
         }
-        members.sort_by_cached_key(|member| member.contact.as_ref().map(crate::people::sort_key));
+        members.sort_by(|(one, _), (other, _)| one.sort_key().cmp(&other.sort_key()));
+        let member = |(person, admin): (Arc<Entry>, _)| ChatMember {
+            contact: Some(person.contact()),
+            admin,
+        };
         let description = "SELECT coalesce(description, '') FROM chat WHERE id = ?";
         Ok(GetChatResponse {
             chat: Some(chat),
@@ -213,7 +218,7 @@ impl Reader<'_> {
                 .db
                 .prepare_cached(description)?
                 .query_one([entry.row], |row| row.get(0))?,
-            members,
+            members: members.into_iter().map(member).collect(),
             first_time: self
                 .end_of(entry.row, Order::OldestFirst)?
                 .map(|row| from_seconds(row.time())),

@@ -1,12 +1,14 @@
 //! Who or what a row of the `chat` table is: its address, its kind and its names.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use rusqlite::{OptionalExtension, Row};
+use rusqlite::{Params, Row};
 use waxwing_api::{ChatKind, Contact, NameSource};
 use waxwing_archive::{ChatRow, chat_by_address};
 use waxwing_text::phone;
 
+use crate::directory::once;
+use crate::resolve::comparable;
 use crate::{Reader, Result};
 
 /// The owner's row.
@@ -32,6 +34,8 @@ pub struct Entry {
     /// It is a conversation, and not only someone we know of.
     pub listed: bool,
     ignored: bool,
+    /// Its names as they are compared, the most trusted first.
+    pub(crate) comparable_names: Vec<(String, NameSource)>,
 }
 
 impl Entry {
@@ -41,7 +45,7 @@ impl Entry {
                 row.get::<_, Option<String>>(column)?.filter(|name| !name.is_empty()),
             )
         };
-        Ok(Self {
+        let mut entry = Self {
             row: row.get(0)?,
             kind: ChatKind::try_from(row.get::<_, i32>(1)?).unwrap_or_default(),
             address: row.get(2)?,
@@ -53,7 +57,18 @@ impl Entry {
             push_name: name(8)?,
             listed: row.get(9)?,
             ignored: row.get(10)?,
-        })
+            comparable_names: Vec::new(),
+        };
+        entry.comparable_names =
+            entry.names().map(|(name, source)| (comparable(name), source)).collect();
+        Ok(entry)
+    }
+
+    /// By name, with those who have none last.
+    pub(crate) fn sort_key(&self) -> (bool, &str, &str) {
+        let name = self.comparable_names.first().map(|(name, _)| name.as_str());
+        let name = name.or((self.row == ME).then_some("me"));
+        (name.is_none(), name.unwrap_or_default(), &self.address)
     }
 
     /// The name to show, and who chose it.
@@ -106,40 +121,49 @@ impl Entry {
 
 impl Reader<'_> {
     /// Does not check the scope: `row` must come from something that the caller may see.
-    pub fn entry(&self, row: i64) -> Result<Rc<Entry>> {
-        if let Some(entry) = self.entries.borrow().get(&row) {
+    pub fn entry(&self, row: i64) -> Result<Arc<Entry>> {
+        if let Some(entry) = self.directory.by_row.lock().get(&row) {
             return Ok(entry.clone());
         }
-        let entry = Rc::new(
-            self.db
-                .prepare_cached(&format!("{SELECT} WHERE id = ?"))?
-                .query_one([row], Entry::from_row)?,
-        );
-        self.entries.borrow_mut().insert(row, entry.clone());
+        let mut select = self.db.prepare_cached(&format!("{SELECT} WHERE id = ?"))?;
+        let entry = Arc::new(select.query_one([row], Entry::from_row)?);
+        self.directory.by_row.lock().insert(row, entry.clone());
         Ok(entry)
     }
 
-    pub(crate) fn entry_at(&self, address: &str) -> Result<Option<Entry>> {
-        let sql = format!("{SELECT} WHERE id = (SELECT chat FROM address WHERE address = ?)");
-        Ok(self.db.prepare_cached(&sql)?.query_one([address], Entry::from_row).optional()?)
+    pub(crate) fn entry_at(&self, address: &str) -> Result<Option<Arc<Entry>>> {
+        chat_by_address(self.db, address)?.map(|row| self.entry(row.0)).transpose()
     }
 
-    /// Everyone and everything that the caller can name.
-    pub(crate) fn known_entries(&self) -> Result<Vec<Entry>> {
-        let (among, chats) = self.visible(true)?.sql();
-        let mut entries =
-            self.rows(&format!("{SELECT} WHERE id {among}"), [chats], Entry::from_row)?;
+    /// Everyone and everything that the caller can name, in the order of [`Entry::sort_key`].
+    pub(crate) fn known_entries(&self) -> Result<Vec<Arc<Entry>>> {
+        let mut entries = match self.scope.named() {
+            Some(rows) => {
+                self.entries_among("SELECT value FROM json_each(?1)", json_list(&rows))?
+            }
+            None => once(&self.directory.everyone, || self.sorted_entries(SELECT, []))?.clone(),
+        };
         entries.retain(|entry| self.knows(entry));
         Ok(entries)
     }
 
     /// Those who have written in, or belong to, a chat that the caller may see.
-    pub(crate) fn participants(&self) -> Result<Vec<Entry>> {
+    pub(crate) fn participants(&self) -> Result<Vec<Arc<Entry>>> {
         let (among, chats) = self.visible(false)?.sql();
         let people = format!(
             "SELECT person FROM speaker WHERE chat {among} AND messages > 0 UNION SELECT person FROM member WHERE chat {among}"
         );
-        self.rows(&format!("{SELECT} WHERE id IN ({people})"), [chats], Entry::from_row)
+        self.entries_among(&people, chats)
+    }
+
+    fn entries_among(&self, rows: &str, list: String) -> Result<Vec<Arc<Entry>>> {
+        self.sorted_entries(&format!("{SELECT} WHERE id IN ({rows})"), [list])
+    }
+
+    fn sorted_entries(&self, sql: &str, params: impl Params) -> Result<Vec<Arc<Entry>>> {
+        let mut entries = self.rows(sql, params, |row| Entry::from_row(row).map(Arc::new))?;
+        entries.sort_unstable_by(|one, other| one.sort_key().cmp(&other.sort_key()));
+        Ok(entries)
     }
 
     /// The row of the chat that holds status posts, once there is one.

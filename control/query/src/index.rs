@@ -2,9 +2,10 @@
 //!
 //! FTS5 answers a prefix by merging the whole lists of all its terms, so it cannot stop early. A
 //! prefix with few terms is therefore spelt out, and one with many is left to the check on the row
-//! whenever another word narrows the search.
+//! whenever another word narrows the search. Spelling out a rare one also tells where it is.
 
 use waxwing_api::Direction;
+use waxwing_archive::{IndexKey, MessageRow};
 use waxwing_text::{Need, chat_term, sender_term};
 
 use crate::entry::ME;
@@ -13,14 +14,18 @@ use crate::walk::LINK_STARTS;
 use crate::{Reader, Result};
 
 const MOST_COMPLETIONS: usize = 8;
+/// Up to this many uses make a prefix rare.
+const MOST_RARE_USES: usize = 32;
 const MOST_CHAT_TERMS: usize = 32;
 
 /// How the index can help.
 pub(crate) enum Lookup {
-    /// No message fits.
+    /// No message in it fits.
     Nothing,
     /// Not at all.
     Scan,
+    /// Only these rows can fit, which are in order. The query finds the same.
+    Rare(Vec<MessageRow>, String),
     /// With a query that stops early.
     Terms(String),
     /// With a query for a prefix of many terms, which is slow to start.
@@ -30,7 +35,7 @@ pub(crate) enum Lookup {
 impl Lookup {
     fn query(&self) -> Option<&str> {
         match self {
-            Self::Terms(query) | Self::Common(query) => Some(query),
+            Self::Rare(_, query) | Self::Terms(query) | Self::Common(query) => Some(query),
             Self::Nothing | Self::Scan => None,
         }
     }
@@ -43,26 +48,33 @@ impl Lookup {
         if parts.iter().any(|part| matches!(part, Self::Nothing)) {
             return Self::Nothing;
         }
+        if let Some(rare) = parts.iter().position(|part| matches!(part, Self::Rare(..))) {
+            return parts.swap_remove(rare);
+        }
         if parts.iter().any(|part| matches!(part, Self::Terms(_))) {
             parts.retain(|part| !part.is_common());
         }
-        Self::join(&parts, " AND ").unwrap_or(Self::Scan)
+        Self::join(parts, " AND ").unwrap_or(Self::Scan)
     }
 
     fn any(parts: Vec<Self>) -> Self {
         if parts.iter().any(|part| matches!(part, Self::Scan)) {
             return Self::Scan;
         }
-        Self::join(&parts, " OR ").unwrap_or(Self::Nothing)
+        Self::join(parts, " OR ").unwrap_or(Self::Nothing)
     }
 
     fn any_term(terms: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self::any(terms.into_iter().map(|term| Self::Terms(quote(term.as_ref()))).collect())
     }
 
-    fn join(parts: &[Self], operator: &str) -> Option<Self> {
+    fn join(mut parts: Vec<Self>, operator: &str) -> Option<Self> {
+        parts.retain(|part| part.query().is_some());
+        if parts.len() < 2 {
+            return parts.pop();
+        }
         let queries: Vec<&str> = parts.iter().filter_map(Self::query).collect();
-        let query = (!queries.is_empty()).then(|| format!("({})", queries.join(operator)))?;
+        let query = format!("({})", queries.join(operator));
         Some(if parts.iter().any(Self::is_common) {
             Self::Common(query)
         } else {
@@ -78,7 +90,7 @@ fn quote(term: &str) -> String {
 impl Reader<'_> {
     pub(crate) fn lookup(&self, selection: &Selection) -> Result<Lookup> {
         let words = self.look_for(&self.or_mentions(selection.pattern.need())?)?;
-        if matches!(words, Lookup::Nothing) {
+        if matches!(words, Lookup::Nothing | Lookup::Rare(..)) {
             return Ok(words);
         }
         let mut parts = vec![words];
@@ -94,7 +106,7 @@ impl Reader<'_> {
         {
             parts.push(Lookup::any_term(chats.iter().copied().map(chat_term)));
         }
-        Ok(Lookup::join(&parts, " AND ").unwrap_or(Lookup::Scan))
+        Ok(Lookup::join(parts, " AND ").unwrap_or(Lookup::Scan))
     }
 
     fn look_for(&self, need: &Need) -> Result<Lookup> {
@@ -103,32 +115,51 @@ impl Reader<'_> {
         };
         Ok(match need {
             Need::Term(term) => Lookup::any_term([term]),
-            Need::Prefix(prefix) => match self.completions(prefix)? {
-                Some(terms) => Lookup::any_term(terms),
-                None => Lookup::Common(quote(prefix) + "*"),
-            },
+            Need::Prefix(prefix) => self.spell_out(prefix)?,
             Need::All(needs) => Lookup::all(each(needs)?),
             Need::Any(needs) => Lookup::any(each(needs)?),
         })
     }
 
-    /// The indexed terms that start with `prefix`, unless they are many.
-    fn completions(&self, prefix: &str) -> Result<Option<Vec<String>>> {
-        let mut terms = Vec::new();
+    fn spell_out(&self, prefix: &str) -> Result<Lookup> {
+        let mut select =
+            self.db.prepare_cached("SELECT term, doc FROM message_terms WHERE term >= ?")?;
+        let (mut terms, mut rows) = (Vec::<String>::new(), Vec::new());
         let mut from = prefix.to_owned();
         while terms.len() <= MOST_COMPLETIONS {
-            let next = self
-                .rows("SELECT term FROM message_terms WHERE term >= ? LIMIT 1", [&from], |row| {
-                    row.get::<_, String>(0)
-                })?
-                .pop();
-            let Some(term) = next.filter(|term| term.starts_with(prefix)) else {
-                return Ok(Some(terms));
-            };
-            // A space sorts before anything that a term can hold.
-            from = format!("{term} ");
-            terms.push(term);
+            let mut uses = select.query([&from])?;
+            // Once it is known not to be rare, the other uses of each term are leapt over.
+            loop {
+                let found = uses
+                    .next()?
+                    .map(|found| {
+                        Ok::<_, rusqlite::Error>((
+                            found.get_ref(0)?.as_str()?,
+                            found.get::<_, IndexKey>(1)?,
+                        ))
+                    })
+                    .transpose()?;
+                let Some((term, key)) = found.filter(|(term, _)| term.starts_with(prefix)) else {
+                    return Ok(match Lookup::any_term(terms) {
+                        Lookup::Terms(query) if rows.len() <= MOST_RARE_USES => {
+                            rows.sort_unstable();
+                            rows.dedup();
+                            Lookup::Rare(rows, query)
+                        }
+                        lookup => lookup,
+                    });
+                };
+                if terms.last().is_none_or(|last| last != term) {
+                    terms.push(term.to_owned());
+                }
+                rows.push(key.row());
+                if rows.len() > MOST_RARE_USES {
+                    // A space sorts before anything that a term can hold.
+                    from = format!("{term} ");
+                    break;
+                }
+            }
         }
-        Ok(None)
+        Ok(Lookup::Common(quote(prefix) + "*"))
     }
 }

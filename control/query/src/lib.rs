@@ -7,6 +7,7 @@
 mod catch_up;
 mod chats;
 mod coverage;
+mod directory;
 mod document;
 mod entry;
 mod error;
@@ -26,12 +27,12 @@ mod tags;
 mod walk;
 mod watch;
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::cell::OnceCell;
+use std::sync::Arc;
 
 use rusqlite::{Connection, Params, Row};
 
+pub use directory::KeptNames;
 pub use entry::Entry;
 pub use error::{Error, Result};
 pub use place::Located;
@@ -48,14 +49,14 @@ pub struct Reader<'a> {
     db: &'a Connection,
     scope: &'a Scope,
     settings: &'a Settings,
-    entries: RefCell<HashMap<i64, Rc<Entry>>>,
+    directory: Arc<directory::Directory>,
     status: OnceCell<Option<i64>>,
 }
 
 impl<'a> Reader<'a> {
     /// `db` should be inside a transaction, so that the whole answer is of one moment.
     pub fn new(db: &'a Connection, scope: &'a Scope, settings: &'a Settings) -> Self {
-        Self { db, scope, settings, entries: RefCell::default(), status: OnceCell::new() }
+        Self { db, scope, settings, directory: Arc::default(), status: OnceCell::new() }
     }
 
     fn rows<T>(

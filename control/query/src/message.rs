@@ -1,6 +1,6 @@
-//! Builds the API's messages from their rows, with one query for each side table and batch.
+//! Builds the API's messages from their rows and those of the side tables.
 
-use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use prost::Message as _;
 use rusqlite::Row;
@@ -8,12 +8,11 @@ use waxwing_api::time::from_seconds;
 use waxwing_api::{Attachment, EarlierVersion, Message, NameSource, PollOption, Reaction, Voter};
 use waxwing_archive::{ChatRow, Detail, Flags, MessageCode, MessageRow, WireId};
 
-use crate::entry::{ME, json_list};
+use crate::entry::ME;
 use crate::{Reader, Result};
 
 /// gRPC clients refuse a reply of more than 4 MiB unless told otherwise.
 pub(crate) const PAGE_BYTES: usize = 3 << 20;
-const BATCH: usize = 256;
 const EVENT_ANSWERS: [&str; 3] = ["going", "not going", "maybe"];
 
 /// Someone as a message shows them. A notice has nobody.
@@ -25,9 +24,39 @@ pub(crate) struct Person {
     pub is_me: bool,
 }
 
-struct Batch {
-    rows: String,
-    messages: HashMap<MessageRow, (ChatRow, Message)>,
+/// The last column has a bit for each [`Side`] in which the message has rows.
+static SELECT: LazyLock<String> = LazyLock::new(|| {
+    let sides = [
+        (Side::Detail, "detail"),
+        (Side::Media, "media"),
+        (Side::Mention, "mention"),
+        (Side::Quote, "quote"),
+        (Side::Reaction, "reaction"),
+        (Side::Expiry, "expiry"),
+    ]
+    .map(|(side, table)| {
+        format!("(EXISTS (SELECT 1 FROM {table} WHERE message = ?1) << {})", side as u8)
+    });
+    format!(
+        "SELECT id, code, chat, sender, wire_id, kind, flags, state, import NOT NULL, text, {} FROM message WHERE id = ?1",
+        sides.join(" | ")
+    )
+});
+
+const MEDIA: &str = "
+    SELECT mime, file_name, size, sha256, width, height, seconds, file NOT NULL, reason, transcript,
+        (SELECT max(number) FROM page WHERE page.message = media.message),
+        coalesce(unread_reason, iif(awaits_text, 'not extracted yet'))
+    FROM media WHERE message = ?";
+
+#[derive(Clone, Copy)]
+enum Side {
+    Detail,
+    Media,
+    Mention,
+    Quote,
+    Reaction,
+    Expiry,
 }
 
 impl Reader<'_> {
@@ -39,88 +68,77 @@ impl Reader<'_> {
     /// The messages of the first of `rows`: all of them, or as many as fit in a reply. The caller
     /// must be allowed to see them.
     pub(crate) fn messages(&self, rows: &[MessageRow]) -> Result<Vec<Message>> {
+        let mut select = self.db.prepare_cached(&SELECT)?;
         let mut messages = Vec::with_capacity(rows.len());
         let mut bytes = 0;
-        for rows in rows.chunks(BATCH) {
-            let batch = self.batch(rows)?;
-            for message in batch.in_order(rows) {
-                bytes += message.encoded_len();
-                if bytes > PAGE_BYTES && !messages.is_empty() {
-                    return Ok(messages);
-                }
-                messages.push(message);
+        for row in rows {
+            let mut found = select.query([row])?;
+            let Some(found) = found.next()? else { continue };
+            let mut message = self.bare_message(found)?;
+            self.complete(&mut message, found)?;
+            bytes += message.encoded_len();
+            if bytes > PAGE_BYTES && !messages.is_empty() {
+                break;
             }
+            messages.push(message);
         }
         Ok(messages)
     }
 
-    fn batch(&self, rows: &[MessageRow]) -> Result<Batch> {
-        let list = json_list(&rows.iter().map(|row| row.0).collect::<Vec<_>>());
-        let mut batch = Batch { rows: list, messages: HashMap::with_capacity(rows.len()) };
-        let sql =
-            "SELECT m.id, code, chat, sender, wire_id, kind, flags, state, import NOT NULL, text
-                   FROM json_each(?) CROSS JOIN message m ON m.id = value";
-        let mut statement = self.db.prepare_cached(sql)?;
-        let mut found = statement.query([&batch.rows])?;
-        while let Some(row) = found.next()? {
-            batch.messages.insert(row.get(0)?, (row.get(2)?, self.bare_message(row)?));
-        }
-        self.add(&mut batch, "detail", "detail", |message, _, row| Ok(add_detail(message, row)?))?;
-        self.add(&mut batch, "mime, file_name, size, sha256, width, height, seconds, file NOT NULL, reason, transcript,
-             (SELECT max(number) FROM page WHERE page.message = media.message), coalesce(unread_reason, iif(awaits_text, 'not extracted yet'))", "media", |message, _, row| Ok(add_media(message, row)?))?;
-        self.add(&mut batch, "digits, person", "mention", |message, chat, row| {
-            self.add_mention(message, chat, row)
+    /// Adds what the side tables hold of the message that [`SELECT`] has `found`.
+    fn complete(&self, message: &mut Message, found: &Row) -> Result<()> {
+        let (id, chat, sides): (MessageRow, ChatRow, i64) =
+            (found.get(0)?, found.get(2)?, found.get(10)?);
+        let each = |is_there: bool, sql: &str, apply: &mut dyn FnMut(&Row) -> Result<()>| {
+            if is_there {
+                let mut select = self.db.prepare_cached(sql)?;
+                let mut rows = select.query([id])?;
+                while let Some(row) = rows.next()? {
+                    apply(row)?;
+                }
+            }
+            Result::<()>::Ok(())
+        };
+        let has = |side: Side| sides >> side as u8 & 1 == 1;
+        each(has(Side::Detail), "SELECT detail FROM detail WHERE message = ?", &mut |row| {
+            Ok(add_detail(message, row)?)
         })?;
-        self.add(
-            &mut batch,
-            "sender, wire_id, elsewhere, kind, text",
-            "quote",
-            |message, chat, row| self.add_quote(message, chat, row),
+        each(has(Side::Media), MEDIA, &mut |row| Ok(add_media(message, row)?))?;
+        each(
+            has(Side::Mention),
+            "SELECT digits, person FROM mention WHERE message = ?",
+            &mut |row| self.add_mention(message, chat, row),
         )?;
-        self.add(&mut batch, "person, at_ms, emoji", "reaction", |message, _, row| {
-            self.add_reaction(message, row)
-        })?;
-        self.add(&mut batch, "due, kept", "expiry", |message, _, row| {
-            message.kept = row.get(2)?;
-            message.expire_time = Some(from_seconds(row.get(1)?));
+        each(
+            has(Side::Quote),
+            "SELECT sender, wire_id, elsewhere, kind, text FROM quote WHERE message = ?",
+            &mut |row| self.add_quote(message, chat, row),
+        )?;
+        each(
+            has(Side::Reaction),
+            "SELECT person, at_ms, emoji FROM reaction WHERE message = ?",
+            &mut |row| self.add_reaction(message, row),
+        )?;
+        each(has(Side::Expiry), "SELECT due, kept FROM expiry WHERE message = ?", &mut |row| {
+            message.kept = row.get(1)?;
+            message.expire_time = Some(from_seconds(row.get(0)?));
             Ok(())
         })?;
-        if batch.any(|message| message.poll.is_some() || message.event.is_some()) {
-            self.add(&mut batch, "person, choices", "vote", |message, _, row| {
-                self.add_vote(message, row)
-            })?;
-        }
-        if batch.any(|message| message.edited) {
-            self.add(&mut batch, "at_ms, text", "version", |message, _, row| {
-                let time = Some(row.get::<_, i64>(1)? / 1000)
-                    .filter(|time| *time > 0)
-                    .map(from_seconds)
-                    .or(message.time);
-                message.earlier_versions.push(EarlierVersion { text: row.get(2)?, time });
-                Ok(())
-            })?;
-        }
-        Ok(batch)
-    }
-
-    /// Calls `apply` with each row of `table` that belongs to the batch, in the order of its key.
-    fn add(
-        &self,
-        batch: &mut Batch,
-        columns: &str,
-        table: &str,
-        apply: impl Fn(&mut Message, ChatRow, &Row) -> Result<()>,
-    ) -> Result<()> {
-        let sql = format!(
-            "SELECT message, {columns} FROM json_each(?) CROSS JOIN {table} ON message = value"
-        );
-        let mut statement = self.db.prepare_cached(&sql)?;
-        let mut rows = statement.query([&batch.rows])?;
-        while let Some(row) = rows.next()? {
-            if let Some((chat, message)) = batch.messages.get_mut(&row.get(0)?) {
-                apply(message, *chat, row)?;
-            }
-        }
+        let takes_votes = message.poll.is_some() || message.event.is_some();
+        each(takes_votes, "SELECT person, choices FROM vote WHERE message = ?", &mut |row| {
+            self.add_vote(message, row)
+        })?;
+        each(message.edited, "SELECT at_ms, text FROM version WHERE message = ?", &mut |row| {
+            let time = Some(row.get::<_, i64>(0)? / 1000)
+                .filter(|time| *time > 0)
+                .map(from_seconds)
+                .or(message.time);
+            message.earlier_versions.push(EarlierVersion { text: row.get(1)?, time });
+            Ok(())
+        })?;
+        // The table holds the present wording too.
+        message.earlier_versions.pop();
+        sort_people(message);
         Ok(())
     }
 
@@ -165,7 +183,7 @@ impl Reader<'_> {
     }
 
     fn add_reaction(&self, message: &mut Message, row: &Row) -> Result<()> {
-        let (person, emoji) = (self.person(row.get(1)?)?, row.get::<_, String>(3)?);
+        let (person, emoji) = (self.person(row.get(0)?)?, row.get::<_, String>(2)?);
         if !emoji.is_empty() {
             message.reactions.push(Reaction {
                 emoji,
@@ -173,7 +191,7 @@ impl Reader<'_> {
                 sender_name: person.name,
                 sender_name_source: person.source.into(),
                 from_me: person.is_me,
-                time: Some(from_seconds(row.get::<_, i64>(2)? / 1000)),
+                time: Some(from_seconds(row.get::<_, i64>(1)? / 1000)),
             });
         }
         Ok(())
@@ -190,14 +208,14 @@ impl Reader<'_> {
                 .map(|name| PollOption { name: name.to_owned(), voters: Vec::new() })
                 .into();
         }
-        let person = self.person(row.get(1)?)?;
+        let person = self.person(row.get(0)?)?;
         let voter = Voter {
             id: person.id,
             name: person.name,
             name_source: person.source.into(),
             is_me: person.is_me,
         };
-        let choices: Vec<usize> = serde_json::from_str(&row.get::<_, String>(2)?)
+        let choices: Vec<usize> = serde_json::from_str(&row.get::<_, String>(1)?)
             .map_err(|error| rusqlite::types::FromSqlError::Other(error.into()))
             .map_err(rusqlite::Error::from)?;
         for choice in choices {
@@ -210,31 +228,19 @@ impl Reader<'_> {
     }
 }
 
-impl Batch {
-    fn any(&self, test: impl Fn(&Message) -> bool) -> bool {
-        self.messages.values().any(|(_, message)| test(message))
-    }
-
-    /// Lists come from the tables in the order of people's rows, which tells of hidden chats.
-    fn in_order(mut self, rows: &[MessageRow]) -> impl Iterator<Item = Message> {
-        rows.iter().filter_map(move |row| self.messages.remove(row)).map(|(_, mut message)| {
-            message.reactions.sort_by_cached_key(|reaction| {
-                (reaction.time.map(|time| time.seconds), reaction.sender.clone())
-            });
-            let poll = message.poll.iter_mut().flat_map(|poll| &mut poll.options);
-            for option in poll.chain(message.event.iter_mut().flat_map(|event| &mut event.answers))
-            {
-                option.voters.sort_by(|one, other| one.id.cmp(&other.id));
-            }
-            // The table holds the present wording too.
-            message.earlier_versions.pop();
-            message
-        })
+/// Lists come from the tables in the order of people's rows, which tells of hidden chats.
+fn sort_people(message: &mut Message) {
+    message.reactions.sort_by_cached_key(|reaction| {
+        (reaction.time.map(|time| time.seconds), reaction.sender.clone())
+    });
+    let poll = message.poll.iter_mut().flat_map(|poll| &mut poll.options);
+    for option in poll.chain(message.event.iter_mut().flat_map(|event| &mut event.answers)) {
+        option.voters.sort_by(|one, other| one.id.cmp(&other.id));
     }
 }
 
 fn add_detail(message: &mut Message, row: &Row) -> rusqlite::Result<()> {
-    let detail: Detail = row.get(1)?;
+    let detail: Detail = row.get(0)?;
     message.location = detail.location.map(|boxed| *boxed);
     message.contact_cards = detail.contact_cards;
     message.poll = detail.poll.map(|boxed| *boxed);
@@ -245,21 +251,21 @@ fn add_detail(message: &mut Message, row: &Row) -> rusqlite::Result<()> {
 }
 
 fn add_media(message: &mut Message, row: &Row) -> rusqlite::Result<()> {
-    let stored = row.get(8)?;
+    let stored = row.get(7)?;
     let reason =
-        row.get::<_, Option<String>>(9)?.unwrap_or_else(|| "not downloaded yet".to_owned());
-    message.transcript = or_default(row, 10)?;
+        row.get::<_, Option<String>>(8)?.unwrap_or_else(|| "not downloaded yet".to_owned());
+    message.transcript = or_default(row, 9)?;
     message.transcript_machine_made = !message.transcript.is_empty();
     message.attachment = Some(Attachment {
-        mime_type: or_default(row, 1)?,
-        file_name: or_default(row, 2)?,
-        size: or_default::<i64>(row, 3)?.max(0).unsigned_abs(),
-        sha256: hex::encode(or_default::<Vec<u8>>(row, 4)?),
-        width: or_default(row, 5)?,
-        height: or_default(row, 6)?,
-        seconds: or_default(row, 7)?,
-        pages: or_default(row, 11)?,
-        text_absent_reason: or_default(row, 12)?,
+        mime_type: or_default(row, 0)?,
+        file_name: or_default(row, 1)?,
+        size: or_default::<i64>(row, 2)?.max(0).unsigned_abs(),
+        sha256: hex::encode(or_default::<Vec<u8>>(row, 3)?),
+        width: or_default(row, 4)?,
+        height: or_default(row, 5)?,
+        seconds: or_default(row, 6)?,
+        pages: or_default(row, 10)?,
+        text_absent_reason: or_default(row, 11)?,
         stored,
         absent_reason: if stored { String::new() } else { reason },
     });

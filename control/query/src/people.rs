@@ -2,48 +2,36 @@
 
 use waxwing_api::time::from_seconds;
 use waxwing_api::{
-    ChatKind, Contact, GetStatsRequest, GetStatsResponse, ListContactsRequest,
-    ListContactsResponse, NameSource,
+    ChatKind, Contact, GetStatsRequest, GetStatsResponse, ListContactsRequest, ListContactsResponse,
 };
 use waxwing_archive::MessageRow;
 
 use crate::entry::ME;
 use crate::place::{bad_cursor, limit};
-use crate::resolve::{Sought, comparable};
+use crate::resolve::Sought;
 use crate::selection::Span;
 use crate::{Reader, Result, USUAL_PAGE};
-
-/// By name, with those who have none last.
-pub(crate) fn sort_key(contact: &Contact) -> (bool, String, String) {
-    (contact.name_source() == NameSource::Number, comparable(&contact.name), contact.id.clone())
-}
 
 impl Reader<'_> {
     pub fn list_contacts(&self, request: &ListContactsRequest) -> Result<ListContactsResponse> {
         let limit = limit(request.limit, USUAL_PAGE)?;
         let sought =
             (!request.query.trim().is_empty()).then(|| Sought::new(&request.query)).transpose()?;
-        let people =
-            self.known_entries()?.into_iter().filter(|entry| entry.is_person() && entry.row != ME);
-        let fitting = people
-            .filter(|person| sought.as_ref().is_none_or(|sought| sought.fit(person).is_some()));
-        let mut contacts: Vec<Contact> = fitting.map(|person| person.contact()).collect();
-        contacts.sort_by_cached_key(sort_key);
-
+        let mut entries = self.known_entries()?;
         if !request.cursor.is_empty() {
             let last = self
                 .entry_at(&request.cursor)?
                 .filter(|entry| self.knows(entry))
                 .ok_or_else(bad_cursor)?;
-            let last = sort_key(&last.contact());
-            contacts.drain(..contacts.partition_point(|contact| sort_key(contact) <= last));
+            entries.drain(..entries.partition_point(|entry| entry.sort_key() <= last.sort_key()));
         }
-        let next_cursor = contacts
-            .get(limit - 1)
-            .filter(|_| contacts.len() > limit)
-            .map(|last| last.id.clone())
-            .unwrap_or_default();
-        contacts.truncate(limit);
+        let people = entries.iter().filter(|entry| entry.is_person() && entry.row != ME);
+        let mut fitting = people
+            .filter(|person| sought.as_ref().is_none_or(|sought| sought.fit(person).is_some()));
+        let contacts: Vec<Contact> =
+            fitting.by_ref().take(limit).map(|person| person.contact()).collect();
+        let last = contacts.last().filter(|_| fitting.next().is_some());
+        let next_cursor = last.map(|last| last.id.clone()).unwrap_or_default();
         Ok(ListContactsResponse { contacts, next_cursor })
     }
 

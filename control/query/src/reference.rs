@@ -23,8 +23,8 @@ impl Reader<'_> {
         chat: ChatRow,
         row: &Row,
     ) -> Result<()> {
-        let digits: String = row.get(1)?;
-        let person = self.mentioned(row.get(2)?, chat, &digits)?;
+        let digits: String = row.get(0)?;
+        let person = self.mentioned(row.get(1)?, chat, &digits)?;
         // A notice is a sentence about people, who are named without the sign.
         let sign = if message.kind() == MessageKind::System { "" } else { "@" };
         let named = with_name(&message.text, &digits, &format!("{sign}{}", person.name));
@@ -36,7 +36,7 @@ impl Reader<'_> {
         }
         // The address whose digits are in the text, so that an export imports back the same.
         let lid = self
-            .entry(row.get(2)?)?
+            .entry(row.get(1)?)?
             .lid
             .clone()
             .filter(|lid| lid.split('@').next() == Some(&digits));
@@ -49,9 +49,9 @@ impl Reader<'_> {
     }
 
     pub(crate) fn add_quote(&self, message: &mut Message, chat: ChatRow, row: &Row) -> Result<()> {
-        let (author, wire_id) = (row.get::<_, ChatRow>(1)?, row.get::<_, WireId>(2)?);
+        let (author, wire_id) = (row.get::<_, ChatRow>(0)?, row.get::<_, WireId>(1)?);
         let original =
-            if row.get(3)? { None } else { message_by_key(self.db, chat, author, &wire_id)? };
+            if row.get(2)? { None } else { message_by_key(self.db, chat, author, &wire_id)? };
         // The address that the quote gave is not kept, and the one on file may be a hidden chat's.
         let outsider = || Person { name: "someone".to_owned(), ..Person::default() };
         let person = self.referred_to(author.0, chat)?.unwrap_or_else(outsider);
@@ -62,8 +62,8 @@ impl Reader<'_> {
             sender_name: person.name,
             sender_name_source: person.source.into(),
             from_me: person.is_me,
-            kind: row.get(4)?,
-            text: or_default(row, 5)?,
+            kind: row.get(3)?,
+            text: or_default(row, 4)?,
         };
         if let Some(original) = original
             && self.sees_message(chat.0, author.0)?

@@ -3,7 +3,7 @@
 //! Reading takes the closest fit. Sending and access rules take only what cannot be mistaken: a
 //! whole number, or a whole name that the other side did not choose.
 
-use std::collections::HashSet;
+use std::sync::Arc;
 
 use waxwing_api::NameSource;
 use waxwing_text::{fold, phone};
@@ -20,7 +20,7 @@ const SHORTEST_NUMBER: usize = 7;
 /// Whom a strict argument names.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Target {
-    Known(Box<Entry>),
+    Known(Arc<Entry>),
     /// A well-formed number or address of which the caller knows nothing. It may be a hidden chat.
     New(Jid),
 }
@@ -34,6 +34,8 @@ pub(crate) enum Fit {
     WordStarts,
     Part,
 }
+
+type Candidate = (Fit, Arc<Entry>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
@@ -67,10 +69,10 @@ impl Sought {
     pub fn fit(&self, entry: &Entry) -> Option<Fit> {
         // A stranger who takes a number for their name must not stand in for its owner.
         let names = entry
-            .names()
+            .comparable_names
+            .iter()
             .filter(|(_, source)| self.digits.is_none() || *source != NameSource::SelfChosen);
-        let by_name =
-            names.filter_map(|(name, source)| self.fit_name(&comparable(name), source)).min();
+        let by_name = names.filter_map(|(name, source)| self.fit_name(name, *source)).min();
         let holds_digits =
             || phone::holds(entry.phone.as_ref()?, self.digits.as_ref()?).then_some(Fit::Part);
         by_name.or_else(holds_digits)
@@ -81,7 +83,10 @@ impl Sought {
             return Some(Fit::Certain);
         }
         let starts_word = |word: &str| {
-            name.match_indices(word).any(|(at, _)| !name[..at].ends_with(char::is_alphanumeric))
+            name.contains(word)
+                && name
+                    .match_indices(word)
+                    .any(|(at, _)| !name[..at].ends_with(char::is_alphanumeric))
         };
         if !self.name.is_empty() && self.name.split(' ').all(starts_word) {
             return Some(Fit::WordStarts);
@@ -103,7 +108,7 @@ pub(crate) fn comparable(name: &str) -> String {
 
 impl Reader<'_> {
     /// For reading: an id, a number, a tag, or a name or number in whole or in part.
-    pub fn chat(&self, text: &str) -> Result<Entry> {
+    pub fn chat(&self, text: &str) -> Result<Arc<Entry>> {
         self.closest(text, Purpose::Chat, |entry| self.knows(entry), || self.known_entries())
     }
 
@@ -113,14 +118,15 @@ impl Reader<'_> {
     }
 
     /// Like [`Self::chat`], among everyone whose messages the caller may see.
-    pub(crate) fn sender(&self, text: &str) -> Result<Entry> {
+    pub(crate) fn sender(&self, text: &str) -> Result<Arc<Entry>> {
         let mut people = self.known_entries()?;
         if !self.scope.is_everything() {
             people.extend(self.participants()?.into_iter().filter(|person| !self.knows(person)));
         }
-        people.retain(Entry::is_person);
-        let rows: HashSet<i64> = people.iter().map(|person| person.row).chain([ME]).collect();
-        self.closest(text, Purpose::Sender, |entry| rows.contains(&entry.row), || Ok(people))
+        people.retain(|person| person.is_person());
+        let is_known =
+            |entry: &Entry| entry.row == ME || people.iter().any(|person| person.row == entry.row);
+        self.closest(text, Purpose::Sender, is_known, || Ok(people.clone()))
     }
 
     /// For sending, access rules and erasing: an id, a whole number, `me`, a tag of one chat, or a
@@ -128,7 +134,7 @@ impl Reader<'_> {
     pub fn recipient(&self, text: &str) -> Result<Target> {
         if let Some(address) = self.address_in(text)? {
             match self.entry_at(&address)?.filter(|entry| self.knows(entry)) {
-                Some(entry) => return Ok(Target::Known(entry.into())),
+                Some(entry) => return Ok(Target::Known(entry)),
                 None if address.ends_with("@import") => {}
                 None => {
                     return address
@@ -158,7 +164,7 @@ impl Reader<'_> {
             }
         }
         match (certain.len(), self.number_in(text)) {
-            (1, _) => Ok(Target::Known(certain.swap_remove(0).1.into())),
+            (1, _) => Ok(Target::Known(certain.swap_remove(0).1)),
             (2.., _) => Err(several(Purpose::Chat, text, &certain)),
             (_, Err(error @ phone::PhoneError::NoCountry)) if doubtful.is_empty() => {
                 Err(Error::NotFound(error.to_string()))
@@ -173,9 +179,9 @@ impl Reader<'_> {
     }
 
     /// Like [`Self::recipient`], for a chat that has to exist.
-    pub fn exact_chat(&self, text: &str) -> Result<Entry> {
+    pub fn exact_chat(&self, text: &str) -> Result<Arc<Entry>> {
         match self.recipient(text)? {
-            Target::Known(entry) => Ok(*entry),
+            Target::Known(entry) => Ok(entry),
             Target::New(_) => Err(no_such(Purpose::Chat, text)),
         }
     }
@@ -185,16 +191,16 @@ impl Reader<'_> {
         text: &str,
         purpose: Purpose,
         is_known: impl Fn(&Entry) -> bool,
-        all: impl FnOnce() -> Result<Vec<Entry>>,
-    ) -> Result<Entry> {
+        all: impl FnOnce() -> Result<Vec<Arc<Entry>>>,
+    ) -> Result<Arc<Entry>> {
         if let Some(address) = self.address_in(text)?
-            && let Some(entry) = self.entry_at(&address)?.filter(is_known)
+            && let Some(entry) = self.entry_at(&address)?.filter(|entry| is_known(entry))
         {
             return Ok(entry);
         }
         let mut fits = self.fits(text, all()?)?;
         // Among partial fits, conversations come before people who are only in the address book.
-        let rank = |(fit, entry): &(Fit, Entry)| match fit {
+        let rank = |(fit, entry): &Candidate| match fit {
             Fit::Certain => (Fit::Certain, false),
             _ => (*fit, !entry.listed && purpose == Purpose::Chat),
         };
@@ -228,7 +234,7 @@ impl Reader<'_> {
         phone::parse(text, self.settings.default_country.as_deref())
     }
 
-    fn fits(&self, text: &str, entries: Vec<Entry>) -> Result<Vec<(Fit, Entry)>> {
+    fn fits(&self, text: &str, entries: Vec<Arc<Entry>>) -> Result<Vec<Candidate>> {
         let sought = Sought::new(text)?;
         let tagged = self.tagged(text, &entries)?;
         let fit = |entry: &Entry| {
@@ -243,7 +249,7 @@ impl Reader<'_> {
     }
 }
 
-fn one_of(purpose: Purpose, text: &str, mut fits: Vec<(Fit, Entry)>) -> Result<Entry> {
+fn one_of(purpose: Purpose, text: &str, mut fits: Vec<Candidate>) -> Result<Arc<Entry>> {
     if fits.len() > 1 {
         return Err(several(purpose, text, &fits));
     }
@@ -258,7 +264,7 @@ fn no_such(purpose: Purpose, text: &str) -> Error {
     ))
 }
 
-fn several(purpose: Purpose, text: &str, fits: &[(Fit, Entry)]) -> Error {
+fn several(purpose: Purpose, text: &str, fits: &[Candidate]) -> Error {
     Error::NotFound(format!(
         "{} fits more than one {}; give the number or id of one: {}",
         quoted(text),
@@ -267,8 +273,8 @@ fn several(purpose: Purpose, text: &str, fits: &[(Fit, Entry)]) -> Error {
     ))
 }
 
-fn candidates(fits: &[(Fit, Entry)]) -> String {
-    let describe = |(_, entry): &(Fit, Entry)| {
+fn candidates(fits: &[Candidate]) -> String {
+    let describe = |(_, entry): &Candidate| {
         let (name, source) = entry.name();
         let is_own_choice = matches!(source, NameSource::SelfChosen | NameSource::Business);
         let note = if is_own_choice { ", a name they chose" } else { "" };

@@ -1,6 +1,7 @@
 //! Tags: those that the owner sets by hand, and those that `tag_regex` finds in names.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use waxwing_api::{NameSource, TagChatRequest, TagChatResponse};
 
@@ -49,7 +50,7 @@ impl Reader<'_> {
     }
 
     /// The rows among `entries` that have `tag`.
-    pub(crate) fn tagged(&self, tag: &str, entries: &[Entry]) -> Result<HashSet<i64>> {
+    pub(crate) fn tagged(&self, tag: &str, entries: &[Arc<Entry>]) -> Result<HashSet<i64>> {
         let tag = comparable(bare(tag));
         let by_hand: Vec<(i64, String)> =
             self.rows("SELECT chat, name FROM tag", [], |row| row.try_into())?;
@@ -58,7 +59,7 @@ impl Reader<'_> {
             .filter(|(_, name)| comparable(name) == tag)
             .map(|(row, _)| row)
             .collect();
-        let has_tag = |entry: &&Entry| {
+        let has_tag = |entry: &&Arc<Entry>| {
             by_hand.contains(&entry.row)
                 || (self.settings.tag_regex.is_set()
                     && self.tags_in_name(entry).iter().any(|name| comparable(name) == tag))

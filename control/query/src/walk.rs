@@ -1,11 +1,12 @@
 //! Finds the rows of the messages that fit a selection, from one end, and stops when it has enough.
 //!
-//! A message's row id sorts by time, in the table, in each chat's index and in the search index
-//! alike, so no walk sorts anything. The index only narrows: every hit is checked on its row.
+//! A message's row id sorts by time, in the table, in each chat's index and in each range of the
+//! search index's keys, so no more than a page from each is ever sorted. The index only narrows:
+//! every hit is checked on its row.
 
-use rusqlite::{Row, ToSql};
+use rusqlite::{Row, ToSql, params_from_iter};
 use waxwing_api::{Direction, MessageKind};
-use waxwing_archive::{ChatRow, MessageRow};
+use waxwing_archive::{ChatRow, IndexKey, MessageRow, Setting};
 
 use crate::entry::{ME, json_list};
 use crate::index::Lookup;
@@ -26,7 +27,12 @@ const FILTER: &str =
 enum Source<'a> {
     Table,
     Chat(i64),
-    Index(&'a str),
+    /// With a query, among the usual or the crowded keys.
+    Index(&'a str, bool),
+    /// Those that are not in the index yet.
+    Unindexed,
+    /// These, which are in order.
+    Rows(&'a [MessageRow]),
 }
 
 impl Reader<'_> {
@@ -41,13 +47,20 @@ impl Reader<'_> {
             return Ok(Vec::new());
         }
         match self.lookup(selection)? {
-            Lookup::Nothing => Ok(Vec::new()),
+            Lookup::Nothing => self.take(Source::Unindexed, selection, span, order, limit),
             Lookup::Scan => self.scan(selection, span, order, limit),
             Lookup::Common(query) if order == Order::NewestFirst => {
                 self.probe_first(&query, selection, span, limit)
             }
+            Lookup::Rare(rows, _) => self.merge(
+                vec![Source::Unindexed, Source::Rows(&rows)],
+                selection,
+                span,
+                order,
+                limit,
+            ),
             Lookup::Terms(query) | Lookup::Common(query) => {
-                self.take(Source::Index(&query), selection, span, order, limit)
+                self.merge(self.index_sources(&query)?, selection, span, order, limit)
             }
         }
     }
@@ -75,8 +88,8 @@ impl Reader<'_> {
                 break;
             }
         }
-        rows.extend(self.take(
-            Source::Index(query),
+        rows.extend(self.merge(
+            self.index_sources(query)?,
             selection,
             span,
             Order::NewestFirst,
@@ -102,19 +115,37 @@ impl Reader<'_> {
     fn scan(
         &self,
         selection: &Selection,
+        span: Span,
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<MessageRow>> {
+        let sources = match &selection.chats {
+            Chats::These(chats) => chats.iter().copied().map(Source::Chat).collect(),
+            Chats::AllBut(_) => vec![Source::Table],
+        };
+        self.merge(sources, selection, span, order, limit)
+    }
+
+    fn index_sources<'q>(&self, query: &'q str) -> Result<Vec<Source<'q>>> {
+        let crowded =
+            Setting::IndexHasCrowded.get(self.db)?.map(|_: bool| Source::Index(query, true));
+        Ok([Source::Unindexed, Source::Index(query, false)].into_iter().chain(crowded).collect())
+    }
+
+    fn merge(
+        &self,
+        sources: Vec<Source>,
+        selection: &Selection,
         mut span: Span,
         order: Order,
         limit: usize,
     ) -> Result<Vec<MessageRow>> {
-        let Chats::These(chats) = &selection.chats else {
-            return self.take(Source::Table, selection, span, order, limit);
-        };
         let mut rows = Vec::new();
-        for chat in chats {
-            rows.extend(self.take(Source::Chat(*chat), selection, span, order, limit)?);
+        for source in sources {
+            rows.extend(self.take(source, selection, span, order, limit)?);
             rows.sort_by_key(|row| if order == Order::NewestFirst { -row.0 } else { row.0 });
             rows.truncate(limit);
-            // With a full page, the other chats need only be read as far as its end.
+            // With a full page, the other sources need only be read as far as its end.
             if let Some(end) = rows.get(limit - 1) {
                 span =
                     if order == Order::NewestFirst { span.after(*end) } else { span.before(*end) };
@@ -132,22 +163,32 @@ impl Reader<'_> {
         limit: usize,
     ) -> Result<Vec<MessageRow>> {
         let kinds = selection.kinds.iter().fold(0_i64, |mask, kind| mask | 1 << *kind as i32);
-        let mut params: Vec<&dyn ToSql> = vec![&span.first, &span.last, &selection.sender, &kinds];
-        match &source {
-            Source::Table => {}
-            Source::Chat(chat) => params.push(chat),
-            Source::Index(query) => params.push(query),
-        }
         let mut statement = self.db.prepare_cached(&source.sql(selection.starred, order))?;
-        let mut candidates = statement.query(params.as_slice())?;
         let mut rows = Vec::new();
-        while rows.len() < limit
-            && let Some(row) = candidates.next()?
-        {
-            if self.fits_row(selection, row)? {
-                rows.push(row.get(0)?);
+        let mut take = |own: &[&dyn ToSql]| -> Result<()> {
+            let shared: [&dyn ToSql; 4] = [&span.first, &span.last, &selection.sender, &kinds];
+            let mut candidates = statement.query(params_from_iter(shared.iter().chain(own)))?;
+            while rows.len() < limit
+                && let Some(row) = candidates.next()?
+            {
+                if self.fits_row(selection, row)? {
+                    rows.push(row.get(0)?);
+                }
             }
-        }
+            Ok(())
+        };
+        match source {
+            Source::Table | Source::Unindexed => take(&[]),
+            Source::Chat(chat) => take(&[&chat]),
+            Source::Index(query, crowded) => {
+                let keys = IndexKey::between(span.first, span.last, crowded);
+                take(&[&query, keys.start(), keys.end()])
+            }
+            Source::Rows(rows) if order == Order::NewestFirst => {
+                rows.iter().rev().try_for_each(|row| take(&[row]))
+            }
+            Source::Rows(rows) => rows.iter().try_for_each(|row| take(&[row])),
+        }?;
         Ok(rows)
     }
 
@@ -182,12 +223,19 @@ impl Reader<'_> {
 
 impl Source<'_> {
     fn sql(&self, starred: bool, order: Order) -> String {
+        let joined;
         let (from, key, condition) = match (self, starred) {
-            (Self::Index(_), _) => (
-                "message_index i CROSS JOIN message m ON m.id = i.rowid",
-                "i.rowid",
-                "message_index MATCH ?5",
-            ),
+            (Self::Index(_, crowded), _) => {
+                joined = format!(
+                    "message_index i CROSS JOIN message m ON m.id = {}",
+                    IndexKey::row_sql("i.rowid", *crowded)
+                );
+                (joined.as_str(), "i.rowid", "message_index MATCH ?5 AND i.rowid BETWEEN ?6 AND ?7")
+            }
+            (Self::Unindexed, _) => {
+                ("unindexed u CROSS JOIN message m ON m.id = u.message", "u.message", "1")
+            }
+            (Self::Rows(_), _) => ("message m", "m.id", "m.id = ?5"),
             (Self::Chat(_), true) => {
                 ("message m INDEXED BY message_starred", "m.id", "m.chat = ?5")
             }
@@ -200,7 +248,7 @@ impl Source<'_> {
         let starred = if starred { "AND m.starred" } else { "" };
         let direction = if order == Order::NewestFirst { "DESC" } else { "ASC" };
         format!(
-            "SELECT {COLUMNS} FROM {from} WHERE {condition} AND {key} BETWEEN ?1 AND ?2 AND {FILTER} {starred} ORDER BY {key} {direction}"
+            "SELECT {COLUMNS} FROM {from} WHERE {condition} AND m.id BETWEEN ?1 AND ?2 AND {FILTER} {starred} ORDER BY {key} {direction}"
         )
     }
 }
@@ -237,7 +285,14 @@ mod tests {
     fn no_walk_sorts_or_reads_rows_outside_its_span() {
         let directory = tempfile::tempdir().unwrap();
         let archive = waxwing_archive::Archive::open(directory.path()).unwrap();
-        for source in [Source::Table, Source::Chat(1), Source::Index("")] {
+        for source in [
+            Source::Table,
+            Source::Chat(1),
+            Source::Index("", false),
+            Source::Index("", true),
+            Source::Rows(&[]),
+            Source::Unindexed,
+        ] {
             for order in [Order::NewestFirst, Order::OldestFirst] {
                 let plan = archive.read(|db| -> waxwing_archive::Result<String> {
                     let mut explain =

@@ -38,7 +38,7 @@ impl Reader<'_> {
         let chat = (!request.chat.is_empty()).then(|| self.chat(&request.chat)).transpose()?;
         Ok(Watch {
             after,
-            chat: chat.map(|chat| chat.address),
+            chat: chat.map(|chat| chat.address.clone()),
             with_status: request.include_status,
         })
     }

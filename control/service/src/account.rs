@@ -11,6 +11,7 @@ use waxwing_archive::{Archive, Tx};
 use waxwing_core::{Client, Options, State, Trace};
 use waxwing_outbox::{Outbox, Parts};
 use waxwing_policy::ScriptsConfig;
+use waxwing_query::KeptNames;
 
 use crate::{
     backfill::Backfills,
@@ -25,6 +26,9 @@ use crate::{
 
 /// Lets a stream of commits cause few rounds of background work.
 const ROUND_PAUSE: Duration = Duration::from_millis(100);
+
+/// How long readers keep names in memory.
+const NAMES_LIFE: Duration = Duration::from_secs(300);
 
 /// What every account is opened with.
 #[derive(Clone)]
@@ -44,6 +48,7 @@ pub struct Account {
     pub outbox: Arc<Outbox>,
     pub backfills: Backfills,
     pub look_ups: LookUps,
+    pub names: KeptNames,
     pub settings_changed: watch::Sender<()>,
     pub closing: CancellationToken,
     chores: TaskTracker,
@@ -74,6 +79,7 @@ impl Account {
             outbox,
             backfills: Backfills::default(),
             look_ups: LookUps::default(),
+            names: KeptNames::default(),
             settings_changed: watch::Sender::new(()),
             closing: CancellationToken::new(),
             chores: TaskTracker::new(),
@@ -85,7 +91,15 @@ impl Account {
         account.spawn(extraction::keep_reading_documents(account.clone(), around.clone()));
         account.spawn(extraction::keep_transcribing(account.clone(), around.clone()));
         account.spawn(Backfills::work(account.clone()));
+        account.spawn(account.clone().keep_forgetting_names());
         Ok(account)
+    }
+
+    async fn keep_forgetting_names(self: Arc<Self>) {
+        loop {
+            sleep(NAMES_LIFE).await;
+            self.names.forget();
+        }
     }
 
     fn spawn(&self, chore: impl Future<Output = ()> + Send + 'static) {

@@ -47,7 +47,9 @@ impl Call {
         let settings = config.for_reading(&self.account.client.state().borrow());
         let outcome = self.account.archive.read(|db| {
             let scope = waxwing_policy::scope(db, &self.caller, &config.config.scripts)?;
-            Ok::<_, Failure>(work(&Reader::new(db, &scope, &settings))?)
+            Ok::<_, Failure>(work(
+                &Reader::new(db, &scope, &settings).keeping(&self.account.names)?,
+            )?)
         });
         Ok(outcome?)
     }

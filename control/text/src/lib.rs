@@ -15,4 +15,4 @@ mod token;
 pub use fold::fold;
 pub use pattern::{MAX_QUERY_CHARS, Pattern, QueryTooLong};
 pub use snippet::Snippet;
-pub use terms::{Need, TOKENIZER_VERSION, chat_term, index_terms, sender_term};
+pub use terms::{Need, TOKENIZER_VERSION, chat_term, index_terms, place_terms, sender_term};

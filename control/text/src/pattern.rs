@@ -185,10 +185,8 @@ impl Clause {
 
 fn find_phrase(folded: &str, phrase: &str, open_ended: bool) -> Option<Range<usize>> {
     let first = tokens(phrase).next()?;
-    if !folded.contains(first.text) {
-        return None;
-    }
-    let mut candidates = tokens(folded);
+    let from = folded[..folded.find(first.text)?].rfind(' ').unwrap_or(0);
+    let mut candidates = tokens(&folded[from..]);
     loop {
         let mut written = candidates.clone();
         let start = candidates.next()?;
@@ -205,7 +203,7 @@ fn find_phrase(folded: &str, phrase: &str, open_ended: bool) -> Option<Range<usi
                 break;
             }
             if is_last {
-                return Some(start.start..have.end());
+                return Some(from + start.start..from + have.end());
             }
         }
     }

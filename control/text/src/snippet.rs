@@ -20,10 +20,11 @@ pub struct Snippet {
 impl Snippet {
     /// `find` is given the folded text and returns places in that.
     pub(crate) fn cut(text: &str, find: impl FnOnce(&str) -> Vec<Range<usize>>) -> Self {
-        let mut places = find(&fold(text));
+        let folded = fold(text);
+        let mut places = find(&folded);
         places.sort_by_key(|place| place.start);
         if !text.is_ascii() {
-            unfold(text, &mut places);
+            unfold(text, &folded, &mut places);
         }
         let first = places.first().map_or(0, |place| place.start);
         let window = window(text, first);
@@ -44,24 +45,35 @@ impl Snippet {
 }
 
 fn window(text: &str, first: usize) -> Range<usize> {
-    if text.len() <= LENGTH {
+    if text.len() <= LENGTH || text.chars().count() <= LENGTH {
         return 0..text.len();
     }
     let start = text[..first].grapheme_indices(true).nth_back(LEAD_IN).map_or(0, |(at, _)| at);
     start..text[start..].grapheme_indices(true).nth(LENGTH).map_or(text.len(), |(at, _)| start + at)
 }
 
-/// Turns places in the folded text into whole graphemes of the original.
-fn unfold(text: &str, places: &mut [Range<usize>]) {
+/// Turns sorted places in the folded text into whole graphemes of the original.
+fn unfold(text: &str, folded: &str, places: &mut [Range<usize>]) {
     let furthest = places.iter().map(|place| place.end).max().unwrap_or(0);
-    let mut folded_end = 0;
+    let folded_length = |part: &str| if part.is_ascii() { part.len() } else { fold(part).len() };
+    // Cutting into graphemes is slow, so the words before the first place are passed over whole.
+    let nearest = places.first().map_or(0, |place| place.start);
+    let (mut skipped, mut folded_end) = (0, 0);
+    for word in text.split_inclusive(' ') {
+        let is_same = folded.get(folded_end..).is_some_and(|rest| rest.starts_with(word));
+        let end = folded_end + if is_same { word.len() } else { folded_length(word) };
+        if end > nearest {
+            break;
+        }
+        (skipped, folded_end) = (skipped + word.len(), end);
+    }
     let mut graphemes = Vec::new();
-    for (at, grapheme) in text.grapheme_indices(true) {
+    for (at, grapheme) in text[skipped..].grapheme_indices(true) {
         if folded_end >= furthest {
             break;
         }
-        folded_end += if grapheme.is_ascii() { grapheme.len() } else { fold(grapheme).len() };
-        graphemes.push((folded_end, at..at + grapheme.len()));
+        folded_end += folded_length(grapheme);
+        graphemes.push((folded_end, skipped + at..skipped + at + grapheme.len()));
     }
     let holding = |byte: usize| {
         let at = graphemes.partition_point(|(end, _)| *end <= byte);

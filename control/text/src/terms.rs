@@ -3,6 +3,8 @@
 //! That tokenizer splits at ASCII punctuation and takes every other character for a letter. Terms
 //! that no text may produce start with `§`, which is punctuation to ours.
 
+use std::fmt::Write;
+
 use crate::digits::{self, TAIL};
 use crate::fold;
 use crate::token::{Class, Token, tokens};
@@ -14,6 +16,8 @@ pub const TOKENIZER_VERSION: u32 = 1;
 const LONGEST_TERM_CHARS: usize = 24;
 
 const NUMBER_MARK: &str = "§n";
+const CHAT_MARK: &str = "§c";
+const SENDER_MARK: &str = "§s";
 
 /// Appends the terms of `text`, each after a space. The same text always gives the same terms.
 pub fn index_terms(text: &str, terms: &mut String) {
@@ -32,14 +36,19 @@ pub fn index_terms(text: &str, terms: &mut String) {
     });
 }
 
+/// Appends the [`chat_term`] and the [`sender_term`], each after a space.
+pub fn place_terms(chat: i64, sender: i64, terms: &mut String) {
+    write!(terms, " {CHAT_MARK}{chat} {SENDER_MARK}{sender}").expect("a string takes any text");
+}
+
 /// The term that marks every message of a chat.
 pub fn chat_term(chat: i64) -> String {
-    format!("§c{chat}")
+    format!("{CHAT_MARK}{chat}")
 }
 
 /// The term that marks every message from a person.
 pub fn sender_term(sender: i64) -> String {
-    format!("§s{sender}")
+    format!("{SENDER_MARK}{sender}")
 }
 
 /// What the index holds for every text that matches. Other texts may meet it too.

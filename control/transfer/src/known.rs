@@ -125,7 +125,7 @@ impl Known<'_> {
     pub fn chosen_chat(&self, text: &str) -> Result<KnownChat> {
         let text = text.trim();
         let address = self.read(|db, reader| match reader.recipient(text) {
-            Ok(Target::Known(entry)) => Ok(entry.address),
+            Ok(Target::Known(entry)) => Ok(entry.address.clone()),
             Ok(Target::New(jid)) => Ok(jid.to_string()),
             Err(error) if phone::digits(text).is_some() || text.contains('@') => Err(error.into()),
             Err(error) => match &called(db, "name", text)?[..] {

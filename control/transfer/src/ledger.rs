@@ -7,7 +7,8 @@ use waxwing_archive::{Archive, ChatRow, Tx};
 use crate::error::{Error, Result};
 use crate::scratch::{Scratch, take_turn};
 
-const REMOVED_PER_TRANSACTION: usize = 2000;
+/// A commit rewrites much of an index however few rows it takes, but live messages wait for it.
+const REMOVED_PER_TRANSACTION: usize = 20_000;
 
 pub(crate) fn begin(archive: &Archive) -> Result<i64> {
     archive.write(|tx| {

@@ -51,10 +51,12 @@ impl Tx<'_> {
                 NameKind::Push,
                 value.push_name_setting.as_ref().map_or("", |own| own.name()),
             ),
-            ["setting_unarchiveChats", ..] => Ok(Setting::UnarchivesChats.set(
-                self,
-                value.unarchive_chats_setting.as_ref().is_some_and(|it| it.unarchive_chats()),
-            )?),
+            ["setting_unarchiveChats", ..] => {
+                let on =
+                    value.unarchive_chats_setting.as_ref().is_some_and(|it| it.unarchive_chats());
+                self.unarchives = Some(on);
+                Ok(Setting::UnarchivesChats.set(self, on)?)
+            }
             ["label_edit", id, ..] => {
                 match value.label_edit_action.as_ref().filter(|label| !label.deleted()) {
                     Some(label) => {
@@ -186,7 +188,10 @@ impl Tx<'_> {
 
     /// Each device does this by itself for a new message, so app state never tells of it.
     pub(crate) fn unarchive_if_phone_does(&mut self, chat: ChatRow) -> Result<()> {
-        if Setting::UnarchivesChats.get(self)? == Some(true) {
+        if self.unarchives.is_none() {
+            self.unarchives = Some(Setting::UnarchivesChats.get(self)? == Some(true));
+        }
+        if self.unarchives == Some(true) {
             self.switch(chat, Switch::Archived, 0)?;
         }
         Ok(())

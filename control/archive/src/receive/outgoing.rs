@@ -63,7 +63,7 @@ impl Tx<'_> {
             return self.take(&arrival, decode::read(&plaintext), |_| {}).map(drop);
         };
         if row.time() != time {
-            row = self.move_to_time(row, time)?;
+            row = self.move_to_time(row, id, time)?;
         }
         self.run(
             "UPDATE message SET state = max(state, ?2) WHERE id = ?1",
@@ -72,8 +72,8 @@ impl Tx<'_> {
         self.log(ChangeKind::Message, row, None)
     }
 
-    fn move_to_time(&mut self, row: MessageRow, time: i64) -> Result<MessageRow> {
-        let moved = self.free_row(time)?;
+    fn move_to_time(&mut self, row: MessageRow, id: &WireId, time: i64) -> Result<MessageRow> {
+        let moved = self.free_row(&self.vacancy(id, time)?, id)?;
         self.unsettle_both(row, moved)?;
         self.run("UPDATE message SET id = ?2 WHERE id = ?1", (row, moved))?;
         Ok(moved)

@@ -106,12 +106,16 @@ proptest! {
         order in Just((0..2 * events().len()).collect::<Vec<_>>()).prop_shuffle(),
         repeated in any::<u64>(),
         batch in 1..12_usize,
+        indexed_every in 1..20_usize,
     ) {
         let count = events().len();
         let order: Vec<_> = order.into_iter().filter(|&at| at < count || repeated >> (at - count) & 1 == 1).collect();
         let shuffled = Fixture::new();
-        for batch in order.chunks(batch) {
-            shuffled.commit(batch.iter().map(|at| events().swap_remove(at % count)));
+        for (number, batch) in (1..).zip(order.chunks(batch)) {
+            shuffled.commit_only(batch.iter().map(|at| events().swap_remove(at % count)));
+            if number % indexed_every == 0 {
+                shuffled.write(|tx| tx.index_waiting());
+            }
         }
         shuffled.assert_consistent();
         prop_assert_eq!(visible(&shuffled), visible(&Fixture::with(events())));

@@ -254,3 +254,17 @@ fn files_that_a_crash_kept_from_being_committed_go_at_the_next_start() {
     files.sort();
     assert_eq!(files, kept);
 }
+
+#[test]
+fn a_quote_goes_once_the_address_that_revoked_its_original_turns_out_to_be_the_author() {
+    for original in [None, Some(direct(ANA_LID).says("A", 0, "zugzwang"))] {
+        let fixture = Fixture::with(original);
+        fixture.commit([
+            me_to(ANA).sends("R", 1, reply(ANA, "A", "zugzwang", "noted")),
+            direct(ANA_LID).revokes(ANA_LID, "A", 2),
+        ]);
+        assert!(fixture.on_disk("zugzwang"));
+        fixture.commit([ana_is_one()]);
+        assert!(!fixture.on_disk("gzwang"));
+    }
+}

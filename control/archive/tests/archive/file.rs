@@ -183,3 +183,14 @@ fn a_message_that_trips_a_bug_is_kept_as_bytes_and_blocks_nothing() {
     let texts = archive.read(|db| Ok::<String, Error>(db.query_row(texts, [], |row| row.get(0))?));
     assert_eq!(texts.unwrap(), "unsupported, behind it");
 }
+
+#[test]
+fn only_so_many_messages_wait_for_the_index() {
+    let fixture = Fixture::new();
+    for number in 0..300 {
+        fixture.commit_only([direct(ANA).says(&number.to_string(), number, "hello")]);
+    }
+    assert_eq!(fixture.select("SELECT count(*) FROM unindexed"), ["256"]);
+    assert_eq!(fixture.hits("hello"), 300);
+    fixture.assert_consistent();
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use rusqlite::types::ValueRef;
-use waxwing_archive::{Archive, Error, Tx};
+use waxwing_archive::{Archive, Error, IndexKey, MessageRow, Tx};
 use waxwing_store::{Batch, Event, Store};
 
 pub use crate::traffic::*;
@@ -40,7 +40,13 @@ impl Fixture {
         fixture
     }
 
+    /// Also indexes at once what would have waited for that.
     pub fn commit(&self, events: impl IntoIterator<Item = Event>) {
+        self.commit_only(events);
+        self.write(|tx| tx.index_waiting());
+    }
+
+    pub fn commit_only(&self, events: impl IntoIterator<Item = Event>) {
         self.archive
             .commit(Batch { writes: Vec::new(), events: events.into_iter().collect() })
             .unwrap();
@@ -94,6 +100,7 @@ impl Fixture {
     }
 
     pub fn hits(&self, word: &str) -> usize {
+        self.write(|tx| tx.index_waiting());
         self.select(&format!("SELECT rowid FROM message_index WHERE message_index MATCH '{word}'"))
             .len()
     }
@@ -156,13 +163,16 @@ impl Fixture {
             );
             waxwing_text::index_terms(words, &mut terms);
             expected.extend(
-                terms.split_whitespace().map(|term| (term.to_owned(), id.parse::<i64>().unwrap())),
+                terms
+                    .split_whitespace()
+                    .map(|term| (term.to_owned(), IndexKey::of(MessageRow(id.parse().unwrap())))),
             );
         }
         expected.sort();
         expected.dedup();
         let indexed = self.write(|tx| {
-            tx.rows::<(String, i64)>("SELECT term, doc FROM message_terms ORDER BY 1, 2", [])
+            tx.index_waiting()?;
+            tx.rows::<(String, IndexKey)>("SELECT term, doc FROM message_terms ORDER BY 1, 2", [])
         });
         assert_eq!(indexed, expected);
         assert_eq!(self.select("PRAGMA foreign_key_check"), [""; 0]);

@@ -7,6 +7,7 @@ use waxwing_archive::{ChatRow, MessageRow};
 use waxwing_text::{Need, index_terms};
 
 use super::with_name;
+use crate::directory::once;
 use crate::{Reader, Result};
 
 /// One step through the index for each person, however often they were mentioned.
@@ -22,17 +23,22 @@ impl Reader<'_> {
         if matches!(&need, Need::All(parts) if parts.is_empty()) {
             return Ok(need);
         }
-        let people = self.rows(MENTIONED, [], |row| {
-            let mut terms = String::new();
-            index_terms(row.get_ref(1)?.as_str()?, &mut terms);
-            Ok((row.get(0)?, terms))
+        let terms = once(&self.directory.mentioned, || {
+            let mut all = Vec::new();
+            for (person, name) in self.rows(MENTIONED, [], |row| <(i64, String)>::try_from(row))? {
+                let mut terms = String::new();
+                index_terms(&name, &mut terms);
+                all.extend(terms.split_whitespace().map(|term| (term.to_owned(), person)));
+            }
+            all.sort_unstable();
+            Ok(all)
         })?;
-        self.widen(need, &people)
+        self.widen(need, terms)
     }
 
-    fn widen(&self, need: Need, people: &[(i64, String)]) -> Result<Need> {
+    fn widen(&self, need: Need, terms: &[(String, i64)]) -> Result<Need> {
         let each = |parts: Vec<Need>| {
-            parts.into_iter().map(|part| self.widen(part, people)).collect::<Result<_>>()
+            parts.into_iter().map(|part| self.widen(part, terms)).collect::<Result<_>>()
         };
         let (word, is_prefix) = match need {
             Need::All(parts) => return each(parts).map(Need::All),
@@ -42,7 +48,8 @@ impl Reader<'_> {
         };
         let fits = |term: &str| if is_prefix { term.starts_with(word) } else { term == word };
         let mut ways = Vec::new();
-        for (person, _) in people.iter().filter(|(_, terms)| terms.split(' ').any(fits)) {
+        let from = terms.partition_point(|(term, _)| term < word);
+        for (_, person) in terms[from..].iter().take_while(|(term, _)| fits(term)) {
             let digits =
                 "SELECT substr(address, 1, instr(address, '@') - 1) FROM address WHERE chat = ?";
             ways.extend(self.rows(digits, [person], |row| row.get(0).map(Need::Term))?);

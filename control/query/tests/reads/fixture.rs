@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use waxwing_api::{Message, MessageKind};
 use waxwing_archive::{Action, AddOn, Archive, ChatRow, Content, NameKind, NewMessage, Origin, Tx};
-use waxwing_query::{Reader, Scope, Settings};
+use waxwing_query::{KeptNames, Reader, Scope, Settings};
 
 pub const ME: &str = "me@import";
 pub const ANA: &str = "12025550101@s.whatsapp.net";
@@ -22,6 +22,7 @@ pub struct Fixture {
     pub time: Cell<i64>,
     /// The archive's clock, in microseconds.
     pub clock: Arc<AtomicI64>,
+    names: KeptNames,
     _directory: tempfile::TempDir,
 }
 
@@ -37,7 +38,14 @@ impl Fixture {
         )
         .unwrap();
         let settings = Settings { zone: jiff::tz::TimeZone::UTC, ..Default::default() };
-        Self { archive, settings, time: Cell::new(an_hour_ago), clock, _directory: directory }
+        Self {
+            archive,
+            settings,
+            time: Cell::new(an_hour_ago),
+            clock,
+            names: KeptNames::default(),
+            _directory: directory,
+        }
     }
 
     pub fn write<T>(&self, work: impl FnOnce(&mut Tx) -> waxwing_archive::Result<T>) -> T {
@@ -58,7 +66,7 @@ impl Fixture {
     }
 
     pub fn file(&self, chat: &str, sender: &str, origin: Origin, content: Content) {
-        let time = self.time.replace(self.time.get() + 1);
+        let (time, content_length) = (self.time.replace(self.time.get() + 1), content.text.len());
         self.write(|tx| {
             let (chat, sender) = (tx.chat(chat)?, tx.chat(sender)?);
             tx.file(&NewMessage::new(
@@ -68,7 +76,9 @@ impl Fixture {
                 time,
                 origin,
                 content,
-            ))
+            ))?;
+            // Searches are to meet both indexed messages and those that wait for it.
+            if content_length % 3 == 0 { Ok(()) } else { tx.index_waiting() }
         });
     }
 
@@ -88,7 +98,7 @@ impl Fixture {
         read: impl FnOnce(&Reader) -> waxwing_query::Result<T>,
     ) -> Result<T, String> {
         self.archive
-            .read(|db| read(&Reader::new(db, scope, &self.settings)))
+            .read(|db| read(&Reader::new(db, scope, &self.settings).keeping(&self.names)?))
             .map_err(|error| error.to_string())
     }
 

@@ -108,7 +108,7 @@ fn every_answer(reader: &Reader, hidden_ids: &[String]) -> Vec<String> {
             context: 2,
             ..Default::default()
         })));
-        note(shown(reader.exact_chat(name).map(|chat| chat.address)));
+        note(shown(reader.exact_chat(name).map(|chat| chat.address.clone())));
         let request = CatchUpRequest {
             chat: text(),
             since: "2020-01-01".into(),

@@ -226,7 +226,6 @@ fn a_mention_is_found_by_the_name_that_it_is_shown_with_today() {
     let mut content =
         waxwing_archive::Content::new(waxwing_api::MessageKind::Text, "ask @880000000000103 first");
     content.mentions = vec!["880000000000103@lid".into()];
-    fixture.file(CHOIR, ANA, waxwing_archive::Origin::Live, content);
     fixture.say(CHOIR, ANA, "ring 880000000000103");
     fixture.write(|tx| tx.join(CY, "880000000000103@lid"));
     fixture.name(CY, waxwing_archive::NameKind::Saved, "Zoë Marsh");
@@ -234,6 +233,9 @@ fn a_mention_is_found_by_the_name_that_it_is_shown_with_today() {
         let request = waxwing_api::SearchRequest { query: query.into(), ..Default::default() };
         fixture.within(scope, |reader| reader.search(&request)).unwrap().messages.len()
     };
+    assert_eq!(hits(&waxwing_query::Scope::everything(), "zoe"), 0);
+    fixture.file(CHOIR, ANA, waxwing_archive::Origin::Live, content);
+    fixture.write(|tx| tx.index_waiting());
     let queries =
         ["zoe", "@Zoë", "ask mars", "\"marsh first\"", "880000000000103", "ask -zoe", "ring zoe"];
     assert_eq!(

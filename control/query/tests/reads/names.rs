@@ -17,13 +17,13 @@ fn people() -> Fixture {
 }
 
 fn loose(fixture: &Fixture, text: &str) -> Result<String, String> {
-    fixture.within(&Scope::everything(), |reader| Ok(reader.chat(text)?.address))
+    fixture.within(&Scope::everything(), |reader| Ok(reader.chat(text)?.address.clone()))
 }
 
 fn strict(fixture: &Fixture, text: &str) -> Result<String, String> {
     fixture.within(&Scope::everything(), |reader| {
         Ok(match reader.recipient(text)? {
-            Target::Known(entry) => entry.address,
+            Target::Known(entry) => entry.address.clone(),
             Target::New(address) => format!("new {address}"),
         })
     })
@@ -107,4 +107,23 @@ fn a_group_cannot_take_a_contacts_first_name_or_number() {
     }
     fixture.name(CHOIR, NameKind::Subject, "Mum");
     assert_eq!(strict(&fixture, "mum").unwrap(), CHOIR);
+}
+
+#[test]
+fn names_that_were_kept_give_way_to_every_change() {
+    let fixture = people();
+    let lid = "880000000000103@lid";
+    assert_eq!(loose(&fixture, "silva").unwrap(), ANA);
+
+    fixture.name(ANA, NameKind::Saved, "Ana Costa");
+    assert!(loose(&fixture, "silva").is_err());
+    fixture.name(lid, NameKind::Push, "Silva");
+    assert_eq!(loose(&fixture, "silva").unwrap(), lid);
+    fixture.write(|tx| tx.join(CY, lid));
+    assert_eq!(loose(&fixture, "silva").unwrap(), CY);
+
+    let as_assistant = || fixture.within(&Scope::except([]), |reader| reader.chat("mum").map(drop));
+    assert_eq!(as_assistant(), Ok(()));
+    fixture.write(|tx| tx.chat(BEN).and_then(|ben| tx.set_ignored(ben, true)));
+    assert!(as_assistant().is_err());
 }

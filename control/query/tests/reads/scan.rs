@@ -137,27 +137,39 @@ fn search_finds_what_a_plain_scan_finds() {
     // Enough for a search to go from probing the newest rows to the index.
     let corpus =
         prop::collection::vec((0..CHATS.len(), prop::collection::vec(any_word(), 1..5)), 2600);
-    let corpus = corpus.new_tree(&mut runner).unwrap().current();
-    fixture.write(|tx| {
-        for (number, (chat, words)) in corpus.iter().enumerate() {
-            let text = words
-                .iter()
-                .map(|at| word(*at).0)
-                .collect::<Vec<_>>()
-                .join(SEPARATORS[number % SEPARATORS.len()]);
-            let (chat, sender) = (tx.chat(CHATS[*chat])?, tx.chat(CHATS[number % 2])?);
-            let (id, time) = (format!("n{number}").into(), 1_700_000_000 + number as i64 / 3);
-            tx.file(&NewMessage::new(
-                chat,
-                sender,
-                id,
-                time,
-                Origin::History,
-                Content::new(MessageKind::Text, text),
-            ))?;
-        }
-        Ok(())
-    });
+    let mut corpus = corpus.new_tree(&mut runner).unwrap().current();
+    // Every fifth word is rare.
+    for (_, (_, words)) in corpus.iter_mut().enumerate().filter(|(number, _)| number % 10 != 0) {
+        words.iter_mut().filter(|at| **at % 5 == 1).for_each(|at| *at -= 1);
+    }
+    let numbered = Vec::from_iter(corpus.iter().enumerate());
+    // What is filed alone is not indexed yet.
+    let is_alone = |number: usize| number % 101 == 5;
+    for batch in numbered.chunk_by(|(one, _), (next, _)| !is_alone(*one) && !is_alone(*next)) {
+        fixture.write(|tx| {
+            for &(number, (chat, words)) in batch {
+                let text = words
+                    .iter()
+                    .map(|at| word(*at).0)
+                    .collect::<Vec<_>>()
+                    .join(SEPARATORS[number % SEPARATORS.len()]);
+                let (chat, sender) = (tx.chat(CHATS[*chat])?, tx.chat(CHATS[number % 2])?);
+                // Three come in a second, but for one second that is crowded with 600.
+                let second = (number.min(1000) + number.saturating_sub(1600)) as i64 / 3;
+                let (id, content) =
+                    (format!("n{number}").into(), Content::new(MessageKind::Text, text));
+                tx.file(&NewMessage::new(
+                    chat,
+                    sender,
+                    id,
+                    1_700_000_000 + second,
+                    Origin::History,
+                    content,
+                ))?;
+            }
+            Ok(())
+        });
+    }
     let scopes = [
         (Scope::everything(), 0..4),
         (Scope::only([ANA, BEN].map(|chat| fixture.row(chat))), 0..2),

@@ -131,7 +131,7 @@ impl Accounts for Api {
 
     async fn get_group_info(&self, request: Request<GetGroupInfoRequest>) -> Reply<GroupInfo> {
         let (call, request) = self.call(request)?;
-        let chat = call.read(move |reader| reader.chat(&request.chat)).await?.address;
+        let chat = call.read(move |reader| reader.chat(&request.chat)).await?.address.clone();
         let group = chat.parse().ok().filter(Jid::is_group);
         let group = group
             .ok_or_else(|| Status::invalid_argument("that chat is not a group on WhatsApp"))?;

@@ -37,7 +37,7 @@ pub fn export(viewer: &Viewer, request: &ExportRequest, mut out: impl Write) -> 
     // Settled before the first byte, so that a wrong name gives an error and not half a file.
     let chat = match request.chat.as_str() {
         "" => String::new(),
-        name => viewer.read(|_, reader| Ok(reader.chat(name)?.address))?,
+        name => viewer.read(|_, reader| Ok(reader.chat(name)?.address.clone()))?,
     };
     match request.format() {
         ExportFormat::Unspecified | ExportFormat::Jsonl => jsonl(viewer, &chat, &mut out),

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use waxwing_api::{ListChatsRequest, ReadRequest, SearchRequest};
 use waxwing_archive::Archive;
-use waxwing_query::{Reader, Scope, Settings};
+use waxwing_query::{KeptNames, Reader, Scope, Settings};
 use waxwing_scenarios::World;
 
 use super::baseline::Baseline;
@@ -32,7 +32,8 @@ impl Read<'_> {
             Self::Search(word, chat) => {
                 let (query, chat) = (word.into(), chat.unwrap_or_default().into());
                 let request = SearchRequest { query, chat, limit: PAGE, ..Default::default() };
-                reader.search(&request)?.messages.len()
+                let hits = reader.search(&request)?.messages;
+                hits.iter().filter(|hit| hit.text.contains(word)).count()
             }
             Self::Chats => reader
                 .list_chats(&ListChatsRequest { limit: PAGE, ..Default::default() })?
@@ -63,7 +64,7 @@ pub async fn compare(
 ) {
     world.stop().await;
     let archive = Archive::open(&super::account(world)).unwrap();
-    let (scope, settings) = (Scope::everything(), Settings::default());
+    let (scope, settings, names) = (Scope::everything(), Settings::default(), KeptNames::default());
     let chat = corpus.chats[CHAT].address.as_str();
     for (case, goal, read) in [
         ("search-common", Some(100.0), Read::Search(COMMON_WORD, None)),
@@ -76,6 +77,7 @@ pub async fn compare(
             continue;
         }
         let expected = read.theirs(baseline);
+        assert!(expected > 0, "{case} should find something");
         let time = async |read: &dyn Fn() -> usize| {
             typical(async || {
                 let start = Instant::now();
@@ -84,7 +86,11 @@ pub async fn compare(
             })
             .await
         };
-        let ask = || archive.read(|db| read.ours(&Reader::new(db, &scope, &settings))).unwrap();
+        let ask = || {
+            archive
+                .read(|db| read.ours(&Reader::new(db, &scope, &settings).keeping(&names)?))
+                .unwrap()
+        };
         let (mut ours, mut theirs) = (Rounds::default(), Rounds::default());
         for _ in 0..options.rounds {
             ours.add(time(&ask).await, None);

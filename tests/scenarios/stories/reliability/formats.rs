@@ -2,12 +2,13 @@
 
 use std::{
     fs,
-    io::{Read, Write},
-    path::PathBuf,
+    io::{self, Write},
+    path::{Path, PathBuf},
 };
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use rusqlite::Connection;
+use waxwing_archive::{Archive, Setting};
 use waxwing_scenarios::{World, until};
 use waxwing_simulator::{Say, Settings};
 use waxwing_wire::Node;
@@ -43,6 +44,11 @@ fn fixture(format: u32, name: &str) -> PathBuf {
         "{}/../../tests/scenarios/formats/{format}/{name}",
         env!("CARGO_MANIFEST_DIR")
     ))
+}
+
+fn unpack(format: u32, path: &Path) {
+    let mut archive = GzDecoder::new(fs::File::open(fixture(format, "archive.db.gz")).unwrap());
+    io::copy(&mut archive, &mut fs::File::create(path).unwrap()).unwrap();
 }
 
 fn current_format(world: &World) -> u32 {
@@ -101,11 +107,7 @@ async fn every_format_opens_whole_and_decrypts_what_comes_next() {
     fs::rename(&path, &linked).unwrap();
 
     for format in 1..=current {
-        let mut archive = Vec::new();
-        GzDecoder::new(fs::File::open(fixture(format, "archive.db.gz")).unwrap())
-            .read_to_end(&mut archive)
-            .unwrap();
-        fs::write(&path, archive).unwrap();
+        unpack(format, &path);
         // It borrows the address of this server and a login that it knows, and nothing else.
         let borrow = "INSERT OR REPLACE INTO main.protocol_state SELECT * FROM linked.protocol_state WHERE key IN ('endpoint', 'noise')";
         let attach = format!("ATTACH '{}' AS linked; {borrow}", linked.display());
@@ -129,4 +131,23 @@ async fn every_format_opens_whole_and_decrypts_what_comes_next() {
         assert_nothing_was_asked_for_again(&world);
         world.stop().await;
     }
+}
+
+#[tokio::test]
+async fn a_copy_in_the_first_format_is_restored_whole_and_searchable() {
+    let mut world = World::stopped(Settings::default());
+    let (copy, account) = (world.path("copy.db"), world.home.accounts().join("default"));
+    unpack(1, &copy);
+    waxwing_archive::forget_link(&Connection::open(&copy).unwrap()).unwrap();
+    let archive = Archive::open(&account).unwrap();
+    archive.replace_with(&copy).unwrap();
+    // Opening it again would hide an index that the restore had left to be rebuilt.
+    let tokenizer =
+        archive.read(|db| waxwing_archive::Result::<_>::Ok(Setting::Tokenizer.get::<i64>(db)?));
+    assert!(tokenizer.unwrap().is_some());
+    drop(archive);
+
+    world.start().await;
+    assert_eq!(transcript(&world), fs::read_to_string(fixture(1, "transcript.txt")).unwrap());
+    assert_eq!(world.owner().await.search("北京").await.len(), 1);
 }
