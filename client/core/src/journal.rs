@@ -7,23 +7,28 @@
 use std::{
     cell::RefCell,
     collections::BTreeMap,
-    panic::resume_unwind,
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
+        mpsc,
     },
     thread,
 };
 
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, oneshot, watch};
 use waxwing_store::{Batch, Event, Space, Store, StoreError, Value, Write};
 use waxwing_wire::Node;
+
+/// How many earlier writes are kept at hand, such as the sessions of those who have just written.
+const MOST_REMEMBERED: usize = 512;
 
 pub struct Journal {
     store: Arc<dyn Store>,
     staged: RefCell<Staged>,
-    /// The writes of the commit that another thread is making.
-    underway: RefCell<Writes>,
+    /// The writes of the latest commits, which nobody else changes. The last may still be under way.
+    written: RefCell<Writes>,
     fault: RefCell<Option<StoreError>>,
     wanted: Notify,
 }
@@ -36,6 +41,12 @@ struct Staged {
     cleared: Vec<Space>,
     writes: Writes,
     events: Vec<Event>,
+    held: Held,
+}
+
+/// What waits for a commit.
+#[derive(Default)]
+struct Held {
     stanzas: Vec<Node>,
     departures: Vec<Departure>,
     waiters: Vec<oneshot::Sender<()>>,
@@ -53,8 +64,8 @@ impl Departure {
 
 impl Journal {
     pub fn new(store: Arc<dyn Store>) -> Self {
-        let (staged, underway, fault) = Default::default();
-        Self { store, staged, underway, fault, wanted: Notify::new() }
+        let (staged, written, fault) = Default::default();
+        Self { store, staged, written, fault, wanted: Notify::new() }
     }
 
     pub fn store(&self) -> &Arc<dyn Store> {
@@ -72,8 +83,8 @@ impl Journal {
 
     pub fn get(&self, space: Space, key: String) -> Option<Value> {
         let entry = (space, key);
-        let (staged, underway) = (self.staged.borrow(), self.underway.borrow());
-        match staged.writes.get(&entry).or_else(|| underway.get(&entry)) {
+        let (staged, written) = (self.staged.borrow(), self.written.borrow());
+        match staged.writes.get(&entry).or_else(|| written.get(&entry)) {
             Some(staged) => staged.clone(),
             None => self.checked(self.store.get(space, &entry.1)),
         }
@@ -81,8 +92,8 @@ impl Journal {
 
     pub fn scan(&self, space: Space, prefix: &str) -> BTreeMap<String, Value> {
         let mut found = BTreeMap::from_iter(self.checked(self.store.scan(space, prefix)));
-        let (staged, underway) = (self.staged.borrow(), self.underway.borrow());
-        for ((_, key), value) in [&*underway, &staged.writes].into_iter().flat_map(|writes| {
+        let (staged, written) = (self.staged.borrow(), self.written.borrow());
+        for ((_, key), value) in [&*written, &staged.writes].into_iter().flat_map(|writes| {
             let later = writes.range((space, prefix.to_owned())..);
             later.take_while(|((s, key), _)| *s == space && key.starts_with(prefix))
         }) {
@@ -109,12 +120,12 @@ impl Journal {
 
     /// Sends a stanza once everything staged so far is on disk.
     pub fn say(&self, stanza: Node) {
-        self.stage(|staged| staged.stanzas.push(stanza));
+        self.stage(|staged| staged.held.stanzas.push(stanza));
     }
 
     /// Marks `departure` when the stanzas staged so far are released.
     pub fn track(&self, departure: &Departure) {
-        self.stage(|staged| staged.departures.push(departure.clone()));
+        self.stage(|staged| staged.held.departures.push(departure.clone()));
     }
 
     fn stage(&self, change: impl FnOnce(&mut Staged)) {
@@ -137,7 +148,7 @@ impl Journal {
     pub async fn committed(&self) {
         if self.has_changes() {
             let (waiter, done) = oneshot::channel();
-            self.stage(|staged| staged.waiters.push(waiter));
+            self.stage(|staged| staged.held.waiters.push(waiter));
             if done.await.is_err() {
                 std::future::pending::<()>().await;
             }
@@ -146,53 +157,86 @@ impl Journal {
 
     /// Makes the staged changes durable, and returns the stanzas that may now be sent.
     pub fn commit(&self) -> Result<Vec<Node>, StoreError> {
-        self.commit_by(|store, batch| store.commit(batch))
+        let (batch, held) = self.take_staged();
+        if let Some(batch) = batch {
+            self.checked(self.store.commit(batch));
+        }
+        self.release(held)
     }
 
-    /// Like [`Self::commit`], on another thread, while this one runs `meanwhile`. That reads the
-    /// changes as if they were stored, and what it stages is left for the next commit.
-    pub fn commit_during(&self, meanwhile: impl FnOnce()) -> Result<Vec<Node>, StoreError> {
-        let writes = self.staged.borrow().writes.clone();
-        let mut meanwhile = Some(meanwhile);
-        let stanzas = self.commit_by(|store, batch| {
-            self.underway.replace(writes);
-            let outcome = thread::scope(|scope| {
-                let writer = thread::Builder::new().spawn_scoped(scope, || store.commit(batch));
-                let writer = writer.map_err(|error| StoreError(error.to_string()))?;
-                meanwhile.take().into_iter().for_each(|work| work());
-                writer.join().unwrap_or_else(|panic| resume_unwind(panic))
-            });
-            self.underway.take();
-            outcome
-        })?;
-        // There was nothing to write.
-        meanwhile.into_iter().for_each(|work| work());
-        Ok(stanzas)
+    /// Begins a commit on another thread. Until it is finished, reads see its changes as if they
+    /// were stored, what is staged is left for the next, and no other commit may be made.
+    pub fn start_commit(&self) -> Commit<'_> {
+        let ((batch, held), store) = (self.take_staged(), self.store.clone());
+        let ((sender, outcome), (alive, ended)) = (mpsc::channel(), watch::channel(()));
+        // On a thread of its own it would get less than a core while the pool decrypts.
+        rayon::spawn(move || {
+            let commit = move || batch.map_or(Ok(()), |batch| store.commit(batch));
+            sender.send(catch_unwind(AssertUnwindSafe(commit))).ok();
+            drop(alive);
+        });
+        Commit { journal: self, outcome, ended, held }
     }
 
-    fn commit_by(
-        &self,
-        write: impl FnOnce(&dyn Store, Batch) -> Result<(), StoreError>,
-    ) -> Result<Vec<Node>, StoreError> {
-        let Staged { cleared, writes, events, stanzas, departures, waiters } = self.staged.take();
+    /// What there is to write, if anything may be, and what waits for that.
+    fn take_staged(&self) -> (Option<Batch>, Held) {
+        let Staged { cleared, writes, events, held } = self.staged.take();
+        let mut written = self.written.borrow_mut();
+        if written.len() > MOST_REMEMBERED || !cleared.is_empty() {
+            written.clear();
+        }
+        written.extend(writes.clone());
         let writes = writes.into_iter().map(|((space, key), value)| match value {
             Some(value) => Write::Put { space, key, value },
             None => Write::Delete { space, key },
         });
         let batch =
             Batch { writes: cleared.into_iter().map(Write::Clear).chain(writes).collect(), events };
-        if self.fault.borrow().is_none() && !batch.is_empty() {
-            self.checked(write(&*self.store, batch));
-        }
+        ((self.fault.borrow().is_none() && !batch.is_empty()).then_some(batch), held)
+    }
+
+    fn release(&self, held: Held) -> Result<Vec<Node>, StoreError> {
         if let Some(fault) = self.fault.borrow().clone() {
             return Err(fault);
         }
-        for departure in departures {
+        for departure in held.departures {
             departure.0.store(true, Ordering::SeqCst);
         }
-        for waiter in waiters {
+        for waiter in held.waiters {
             waiter.send(()).ok();
         }
-        Ok(stanzas)
+        Ok(held.stanzas)
+    }
+}
+
+/// A commit that another thread is making.
+pub struct Commit<'a> {
+    journal: &'a Journal,
+    outcome: mpsc::Receiver<thread::Result<Result<(), StoreError>>>,
+    /// Closes once there is an outcome.
+    ended: watch::Receiver<()>,
+    held: Held,
+}
+
+impl Commit<'_> {
+    /// Returns once [`Self::finish`] would not have to wait.
+    pub async fn ended(&mut self) {
+        self.ended.changed().await.ok();
+    }
+
+    /// Waits for it, and returns the stanzas that may now be sent.
+    pub fn finish(mut self) -> Result<Vec<Node>, StoreError> {
+        let outcome = self.outcome.recv().expect("the pool runs every job");
+        self.journal.checked(outcome.unwrap_or_else(|panic| resume_unwind(panic)));
+        self.journal.release(mem::take(&mut self.held))
+    }
+}
+
+/// Whoever reads the store next must not find it changing.
+impl Drop for Commit<'_> {
+    fn drop(&mut self) {
+        if let Ok(Ok(outcome)) = self.outcome.recv() {
+            self.journal.checked(outcome);
+        }
     }
 }

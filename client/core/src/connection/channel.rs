@@ -21,17 +21,19 @@ use crate::{Interruption, Trace, error::tolerate, shared::now};
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(20);
 const WRITE_TIME: Duration = Duration::from_secs(60);
-/// The most that is taken into one commit.
+/// The most that is decrypted together.
 const BATCH_STANZAS: usize = 4096;
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_BYTES: u64 = 8 << 20;
 
 pub struct Channel {
     frames: Frames,
     noise: noise::Channel,
     trace: Option<Trace>,
+    /// Read, and not yet handed out.
+    ahead: Option<Node>,
     /// Met while gathering a batch, and reported after it.
     broken: Option<Interruption>,
-    bytes_read: usize,
+    pub bytes_read: u64,
 }
 
 impl Channel {
@@ -46,17 +48,20 @@ impl Channel {
         let mut frames = Frames::new(socket);
         let (finish, noise) = frames.greet(network, key, &payload.encode_to_vec()).await?;
         frames.write_handshake(Vec::new(), &finish).await?;
-        Ok(Self { frames, noise, trace, broken: None, bytes_read: 0 })
+        Ok(Self { frames, noise, trace, ahead: None, broken: None, bytes_read: 0 })
     }
 
     /// The next stanza. Nothing is lost if the call is cancelled.
     pub async fn next(&mut self) -> Result<Node, Interruption> {
+        if let Some(stanza) = self.ahead.take() {
+            return Ok(stanza);
+        }
         if let Some(cause) = self.broken.take() {
             return Err(cause);
         }
         loop {
             let frame = self.frames.read().await?;
-            self.bytes_read = self.bytes_read.saturating_add(frame.len());
+            self.bytes_read += frame.len() as u64;
             match self.noise.receiver.open(frame) {
                 Ok(stanza) => {
                     self.note("<-", &stanza);
@@ -69,29 +74,46 @@ impl Channel {
     }
 
     /// The next stanza and whatever has arrived behind it, without waiting for more.
-    ///
-    /// A batch ends at an `iq`, so that a query's result is used before any later news is.
     pub async fn next_batch(&mut self) -> Result<Vec<Node>, Interruption> {
-        self.bytes_read = 0;
-        let mut batch = vec![self.next().await?];
+        self.ahead = Some(self.next().await?);
+        Ok(self.arrived_batch(|_| true))
+    }
+
+    /// Returns once a stanza has arrived or the connection has broken. It may be cancelled.
+    pub async fn stirred(&mut self) {
+        match self.next().await {
+            Ok(stanza) => self.ahead = Some(stanza),
+            Err(cause) => self.broken = Some(cause),
+        }
+    }
+
+    /// What has arrived, up to the first stanza that is not due.
+    ///
+    /// A batch ends at an `iq`, so that a query's result can be used before any later news is.
+    pub fn arrived_batch(&mut self, is_due: impl Fn(&Node) -> bool) -> Vec<Node> {
+        let mut batch = Vec::<Node>::new();
+        let before = self.bytes_read;
         while batch.len() < BATCH_STANZAS
-            && self.bytes_read < BATCH_BYTES
+            && !self.has_read_much_since(before)
             && self.broken.is_none()
-            && batch.last().is_some_and(|last| last.tag != "iq")
+            && batch.last().is_none_or(|last| last.tag != "iq")
         {
             match tokio::task::unconstrained(self.next()).now_or_never() {
-                Some(Ok(stanza)) => batch.push(stanza),
+                Some(Ok(stanza)) if is_due(&stanza) => batch.push(stanza),
+                Some(Ok(stanza)) => {
+                    self.ahead = Some(stanza);
+                    break;
+                }
                 Some(Err(cause)) => self.broken = Some(cause),
                 None => break,
             }
         }
-        Ok(batch)
+        batch
     }
 
-    /// The next batch, if any of it has arrived.
-    pub fn arrived_batch(&mut self) -> Option<Vec<Node>> {
-        let batch = tokio::task::unconstrained(self.next_batch()).now_or_never()?;
-        batch.map_err(|cause| self.broken = Some(cause)).ok()
+    /// Whether a batch's worth has come since [`Self::bytes_read`] was `before`.
+    pub fn has_read_much_since(&self, before: u64) -> bool {
+        self.bytes_read - before >= BATCH_BYTES
     }
 
     pub async fn send(

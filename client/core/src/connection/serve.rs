@@ -1,7 +1,7 @@
 //! The loop of a logged-in connection: take what has arrived, commit, answer, let the tasks run.
 //!
 //! Nothing waits for a batch to fill. Whatever arrives during one commit shares the next. In a
-//! backlog, one batch is decrypted while the one before is being committed.
+//! backlog, batches are decrypted while those before are being committed.
 
 use std::{
     convert::Infallible,
@@ -16,7 +16,7 @@ use waxwing_wire::Node;
 use super::{backlog::Backlog, channel::Channel, ending::Ending, errands, keepalive::Keepalive};
 use crate::{
     Connection, Interruption, account, app_state, history,
-    journal::Journal,
+    journal::Commit,
     live::{Errand, Live},
     receive, send,
     shared::{DAY, now},
@@ -31,8 +31,10 @@ const QUEUE_LIFETIME: UnixTime = 30 * DAY;
 const MAX_TASKS: usize = 128;
 /// A smaller batch is committed before the next is looked at.
 const WORTH_OVERLAPPING: usize = 64;
-/// Tasks must not act on what is not stored yet, so they wait for this many batches at most.
-const MOST_OVERLAPPED: usize = 16;
+/// Tasks must not act on what is not stored yet, so they wait for about this long at most.
+const LONGEST_OVERLAP: Duration = Duration::from_secs(3);
+/// No batch is begun once this many stanzas wait for the next commit.
+const MOST_AHEAD: usize = 6000;
 
 type Tasks<'a> = FuturesUnordered<LocalBoxFuture<'a, Result<(), Interruption>>>;
 
@@ -73,6 +75,22 @@ struct Server<'a> {
     checkpoint: Option<Instant>,
 }
 
+/// How a run of batches is going. What has arrived is stored even after a write has failed.
+struct Intake {
+    /// The first write to the socket that failed.
+    written: Result<(), Interruption>,
+    /// Why the server is ending the connection.
+    ending: Option<Ending>,
+    /// A task may have an answer to its query, which it gets to use once this run is over.
+    has_result: bool,
+}
+
+impl Intake {
+    fn goes_on(&self) -> bool {
+        self.ending.is_none() && self.written.is_ok()
+    }
+}
+
 impl<'a> Server<'a> {
     async fn run(&mut self, tasks: &mut Tasks<'a>) -> Result<Infallible, Ending> {
         let live = self.live;
@@ -97,29 +115,21 @@ impl<'a> Server<'a> {
         }
     }
 
-    async fn take(&mut self, mut batch: Vec<Node>) -> Result<(), Ending> {
-        let live = self.live;
-        let mut last = cut_at_ending(&mut batch);
-        let mut asked = self.channel.send(self.backlog.arrived(&batch)).await;
-        receive::handle(live, &batch);
-        for _ in 0..MOST_OVERLAPPED {
-            let is_busy = batch.len() >= WORTH_OVERLAPPING
-                && batch.last().is_some_and(|stanza| stanza.tag != "iq")
-                && last.is_none()
-                && asked.is_ok();
-            let Some(next) = is_busy.then(|| self.channel.arrived_batch()).flatten() else { break };
-            batch = next;
-            last = cut_at_ending(&mut batch);
-            asked = self.channel.send(self.backlog.arrived(&batch)).await;
-            let stanzas =
-                self.commit(|journal| journal.commit_during(|| receive::handle(live, &batch)))?;
-            if asked.is_ok() {
-                asked = self.channel.send(stanzas).await;
-            }
-            live.shared.counters.lock().backlog = self.backlog.remaining();
+    async fn take(&mut self, batch: Vec<Node>) -> Result<(), Ending> {
+        let mut intake = Intake { written: Ok(()), ending: None, has_result: false };
+        let (mut staged, mut released, began) = (batch.len(), Vec::new(), Instant::now());
+        self.handle(batch, &mut intake).await;
+        while staged >= WORTH_OVERLAPPING && began.elapsed() < LONGEST_OVERLAP && intake.goes_on() {
+            let (started, mut commit) = (self.commit_starts(), self.live.journal.start_commit());
+            self.send(released, &mut intake).await;
+            staged = self.take_during(&mut commit, &mut intake).await;
+            released = self.counted(started, commit.finish())?;
+            self.live.shared.counters.lock().backlog = self.backlog.remaining();
         }
+        self.send(released, &mut intake).await;
+        let Intake { written, ending, .. } = intake;
         let flushed = self.flush().await;
-        match (flushed, last) {
+        match (flushed, ending) {
             (Err(unstored @ Ending::Interrupted(Interruption::Storage(_))), _) => {
                 return Err(unstored);
             }
@@ -127,13 +137,49 @@ impl<'a> Server<'a> {
             (_, Some(ending)) => return Err(ending),
             (flushed, None) => flushed?,
         }
-        asked?;
+        written?;
         self.keepalive.heard(Instant::now());
         self.live.shared.counters.lock().backlog = self.backlog.remaining();
         if self.backlog.is_drained() {
             self.note_synced().await?;
         }
         Ok(())
+    }
+
+    async fn handle(&mut self, mut batch: Vec<Node>, intake: &mut Intake) {
+        intake.ending = cut_at_ending(&mut batch);
+        let request = self.backlog.arrived(&batch);
+        self.send(request, intake).await;
+        receive::handle(self.live, &batch);
+        intake.has_result |= batch.last().is_some_and(|stanza| stanza.tag == "iq");
+    }
+
+    /// Handles what arrives while `commit` lasts, and returns how many stanzas that was.
+    async fn take_during(&mut self, commit: &mut Commit<'_>, intake: &mut Intake) -> usize {
+        let (mut taken, before) = (0, self.channel.bytes_read);
+        while taken < MOST_AHEAD && !self.channel.has_read_much_since(before) && intake.goes_on() {
+            tokio::select! {
+                biased;
+                () = commit.ended() => break,
+                () = self.channel.stirred() => {}
+            }
+            // What was queued is older than any result, and so need not wait for its use.
+            let batch = self.channel.arrived_batch(|stanza| {
+                !intake.has_result || stanza.tag == "iq" || stanza.attr("offline").is_some()
+            });
+            if batch.is_empty() {
+                break;
+            }
+            taken += batch.len();
+            self.handle(batch, intake).await;
+        }
+        taken
+    }
+
+    async fn send(&mut self, stanzas: impl IntoIterator<Item = Node>, intake: &mut Intake) {
+        if intake.written.is_ok() {
+            intake.written = self.channel.send(stanzas).await;
+        }
     }
 
     async fn note_synced(&mut self) -> Result<(), Ending> {
@@ -171,16 +217,20 @@ impl<'a> Server<'a> {
     }
 
     async fn flush(&mut self) -> Result<(), Ending> {
-        let stanzas = self.commit(Journal::commit)?;
+        let stanzas = self.counted(self.commit_starts(), self.live.journal.commit())?;
         Ok(self.channel.send(stanzas).await?)
     }
 
-    fn commit(
+    /// `None` if there is nothing to write.
+    fn commit_starts(&self) -> Option<Instant> {
+        self.live.journal.has_changes().then(Instant::now)
+    }
+
+    fn counted(
         &self,
-        how: impl FnOnce(&Journal) -> Result<Vec<Node>, StoreError>,
+        started: Option<Instant>,
+        stanzas: Result<Vec<Node>, StoreError>,
     ) -> Result<Vec<Node>, StoreError> {
-        let started = self.live.journal.has_changes().then(Instant::now);
-        let stanzas = how(&self.live.journal);
         if let Some(started) = started {
             let mut counters = self.live.shared.counters.lock();
             counters.commit_time += started.elapsed();

@@ -25,8 +25,8 @@ const LARGEST_SURVEY: u64 = 64 << 20;
 const LARGEST_MESSAGE: u64 = 16 << 20;
 const MOST_CHATS: usize = 100_000;
 /// A commit rewrites much of an index however few rows it adds, but live messages wait for it.
-const PIECE_MESSAGES: u64 = 12_000;
-const PIECE_BYTES: usize = 4 << 20;
+const PIECE_PARTS: u64 = 20_000;
+const PIECE_BYTES: usize = 6 << 20;
 
 // Fields of `HistorySync`, `Conversation` and `HistorySyncMsg`.
 const CONVERSATIONS: u64 = 2;
@@ -50,6 +50,8 @@ pub struct Survey {
 pub struct Piece {
     pub events: Vec<Event>,
     pub messages: u64,
+    /// Its messages and the chats that end in it, which count alike however a chunk is cut.
+    pub parts: u64,
     bytes: usize,
 }
 
@@ -136,7 +138,7 @@ pub fn survey(source: &Source) -> io::Result<Survey> {
     Ok(Survey { directory: HistorySync::decode(directory.as_slice()).unwrap_or_default(), chats })
 }
 
-/// Hands the pieces to `take` until it returns `false`. The same chunk always gives the same pieces.
+/// Hands the pieces to `take` until it returns `false`.
 pub fn cut(
     source: &Source,
     survey: Survey,
@@ -160,14 +162,14 @@ pub fn cut(
     walk(source, |part| {
         let (Part::Message(bytes) | Part::ChatEnd(bytes) | Part::Status(bytes)) = part;
         piece.bytes += bytes.len();
+        piece.parts += 1;
         let chat_ends = matches!(part, Part::ChatEnd(_));
         if !chat_ends {
             piece.messages += 1;
             let list = if matches!(part, Part::Status(_)) { &mut statuses } else { &mut messages };
             list.push(Bytes::copy_from_slice(bytes));
         }
-        let full = piece.messages + piece.events.len() as u64 >= PIECE_MESSAGES
-            || piece.bytes >= PIECE_BYTES;
+        let full = piece.parts >= PIECE_PARTS || piece.bytes >= PIECE_BYTES;
         if chat_ends || (full && !messages.is_empty()) {
             let (chat, messages) = (
                 if chat_ends { chats.next() } else { chats.peek().cloned() },
@@ -230,7 +232,7 @@ mod tests {
     fn a_long_chat_comes_whole_in_bounded_pieces_that_each_know_its_details() {
         let mut seen = std::collections::BTreeMap::<String, Vec<u64>>::new();
         for piece in pieces(&compress(&chunk(&[3, 0, 40_000, 7]))).unwrap() {
-            assert!(piece.messages <= PIECE_MESSAGES);
+            assert!(piece.messages <= PIECE_PARTS);
             for event in piece.events {
                 let Event::History(History::Chat { conversation, messages, .. }) = event else {
                     continue;

@@ -113,13 +113,13 @@ pub(super) async fn import(
         cut::cut(&source, survey, kind, |piece| sender.blocking_send(piece).is_ok())
     });
     let storing = async {
-        let mut number = 0;
+        let mut parts = 0;
         while let Some(piece) = pieces.recv().await {
-            number += 1;
-            if number > chunk.pieces_stored {
+            parts += piece.parts;
+            if Some(parts) > chunk.parts_stored {
                 commit(live, piece.events).await;
                 // A crash just here stores the piece twice, which does no harm.
-                chunk.pieces_stored = number;
+                chunk.parts_stored = Some(parts);
                 CHUNKS.put(&live.journal, key, chunk);
                 advance(live, |progress| progress.messages += piece.messages);
                 publish(live);

@@ -40,7 +40,8 @@ const PROGRESS: Slot<HistoryProgress> = Slot::json(Space::History, "progress");
 struct Chunk {
     /// Of the message that announced it.
     id: String,
-    pieces_stored: u64,
+    /// How many of its parts are in the archive, once its first piece is.
+    parts_stored: Option<u64>,
     failures: u8,
     not_before: UnixTime,
 }
@@ -184,5 +185,14 @@ async fn renew(live: &Live, key: &str, chunk: Chunk, mut notification: HistorySy
         notification.direct_path = Some(path);
         ANNOUNCEMENTS.put(&live.journal, key, &Value::new(notification.encode_to_vec()));
         CHUNKS.put(&live.journal, key, &Chunk { not_before: 0, ..chunk });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_chunk_that_format_1_had_half_stored_is_taken_from_its_start() {
+        let stored = r#"{"id":"A","pieces_stored":3,"failures":0,"not_before":0}"#;
+        assert_eq!(serde_json::from_str::<super::Chunk>(stored).unwrap().parts_stored, None);
     }
 }

@@ -93,15 +93,19 @@ pub fn open_sessions(live: &Live, offers: Vec<Offer>) {
             (offer, phone_key, record.remote_identity(), Some(record))
         };
         let mut work: Vec<_> = offers.into_iter().map(prepare).collect();
-        let (identity, count) = (&live.me.identity, work.len());
-        spread(&mut work, count, |part| {
-            for (offer, phone_key, _, record) in part {
-                record.take_if(|record| {
-                    !offer.is_vouched_for(*phone_key)
-                        || record.initiate(identity, &offer.bundle, &mut rand::rng()).is_err()
-                });
-            }
-        });
+        let identity = &live.me.identity;
+        spread(
+            &mut work,
+            |_| 1,
+            |part| {
+                for (offer, phone_key, _, record) in part {
+                    record.take_if(|record| {
+                        !offer.is_vouched_for(*phone_key)
+                            || record.initiate(identity, &offer.bundle, &mut rand::rng()).is_err()
+                    });
+                }
+            },
+        );
         for (offer, _, identity_before, record) in work {
             let Some(record) = record else {
                 tracing::warn!(device = ?offer.device, "skipped a device whose keys do not verify");

@@ -1,7 +1,8 @@
 //! A person's phone number and LID, and which of them to use where.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::cell::RefCell;
 
+use foldhash::HashMap;
 use waxwing_store::{Event, Space};
 use waxwing_wire::{Jid, Node, Server};
 

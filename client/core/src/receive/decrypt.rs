@@ -3,8 +3,7 @@
 //! Each sending device gets a lane, whose records are read once and written once. Lanes share
 //! nothing, so a large batch runs on all cores, and group signatures are checked in bulk.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use waxwing_cipher::padding::unpad;
 use waxwing_signal::{
     DecryptError, GroupMessage, KeyPair, LocalKeys, Origin, PreKeyMessage, PublicKey,
@@ -57,7 +56,7 @@ struct Lane {
 /// Stages the new state of every ratchet, and returns the results in the order given.
 pub fn decrypt_all(live: &Live, messages: &[(&Node, &Source)]) -> Vec<Decrypted> {
     let mut lanes = Vec::new();
-    let mut lane_of = HashMap::new();
+    let mut lane_of = HashMap::default();
     for (index, (stanza, source)) in messages.iter().enumerate() {
         let device = (addresses::canonical(live, &source.device), source.device.device());
         let lane = *lane_of.entry(device).or_insert_with(|| {
@@ -68,14 +67,18 @@ pub fn decrypt_all(live: &Live, messages: &[(&Node, &Source)]) -> Vec<Decrypted>
     }
 
     let identity = &live.me.identity.key;
-    spread(&mut lanes, messages.len(), |lanes| {
-        lanes.iter_mut().for_each(|lane| lane.open_pairwise(identity));
-        let signed: Vec<_> = lanes.iter().flat_map(Lane::signed_messages).collect();
-        if signed.len() > 1 {
-            preverify(&signed, &mut rand::rng());
-        }
-        lanes.iter_mut().for_each(Lane::open_shared);
-    });
+    spread(
+        &mut lanes,
+        |lane| lane.items.len(),
+        |lanes| {
+            lanes.iter_mut().for_each(|lane| lane.open_pairwise(identity));
+            let signed: Vec<_> = lanes.iter().flat_map(Lane::signed_messages).collect();
+            if signed.len() > 1 {
+                preverify(&signed, &mut rand::rng());
+            }
+            lanes.iter_mut().for_each(Lane::open_shared);
+        },
+    );
 
     let mut results: Vec<Decrypted> = messages.iter().map(|_| None).collect();
     for lane in lanes {
@@ -97,7 +100,7 @@ impl Lane {
             identity_before: None,
             session_changed: false,
             spent_prekeys: Vec::new(),
-            sender_keys: HashMap::new(),
+            sender_keys: HashMap::default(),
             items: Vec::new(),
         }
     }

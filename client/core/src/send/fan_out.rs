@@ -28,15 +28,19 @@ impl Copies {
     pub fn add(&mut self, live: &Live, devices: &[Jid], plaintext: &[u8], label: &Label) {
         let mut work: Vec<_> =
             devices.iter().map(|device| (device, sessions::load(live, device), None)).collect();
-        spread(&mut work, devices.len(), |part| {
-            let rng = &mut rand::rng();
-            for (_, session, sealed) in part {
-                *sealed = tolerate(
-                    "encrypt for a device",
-                    session.encrypt(&pad(plaintext.to_vec(), rng), rng),
-                );
-            }
-        });
+        spread(
+            &mut work,
+            |_| 1,
+            |part| {
+                let rng = &mut rand::rng();
+                for (_, session, sealed) in part {
+                    *sealed = tolerate(
+                        "encrypt for a device",
+                        session.encrypt(&pad(plaintext.to_vec(), rng), rng),
+                    );
+                }
+            },
+        );
         for (device, session, sealed) in work {
             let Some(sealed) = sealed else { continue };
             sessions::save(live, device, &session);
