@@ -25,7 +25,6 @@ use crate::backend::Backend;
 pub use crate::install::registrations;
 use crate::server::Server;
 
-/// Serves assistants over the Model Context Protocol
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

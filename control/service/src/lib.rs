@@ -23,7 +23,7 @@ mod service;
 mod sockets;
 mod status;
 
-use std::{io, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{convert::Infallible, io, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use rustix::{
     fs::Mode,
@@ -104,7 +104,10 @@ async fn listen(home: Home, args: &Args) -> Result<(), StartError> {
         None => Listener::bind(home.socket(Socket::Agent), 0o600)?,
     };
     let owner = Listener::bind(home.socket(Socket::Owner), 0o600)?;
-    let service = Arc::new(Service::open(home, args.shared_agent_socket.is_some(), trace).await?);
+    let service = tokio::select! {
+        opened = Service::open(home, args.shared_agent_socket.is_some(), trace) => Arc::new(opened?),
+        never = keep_systemd_waiting() => match never {},
+    };
     let routes = rpc::routes(&service).await;
     let servers = [(owner, Socket::Owner), (agent, Socket::Agent)].map(|(listener, socket)| {
         tokio::spawn(listener.serve(socket, routes.clone(), service.clone()))
@@ -124,4 +127,13 @@ async fn listen(home: Home, args: &Args) -> Result<(), StartError> {
     service.accounts.close_all().await;
     tracing::info!("stopped");
     Ok(())
+}
+
+/// Upgrading a large archive can take longer than systemd allows for a start.
+async fn keep_systemd_waiting() -> Infallible {
+    const PAUSE_SECONDS: u32 = 20;
+    loop {
+        tokio::time::sleep(Duration::from_secs(PAUSE_SECONDS.into())).await;
+        sd_notify::notify(&[NotifyState::ExtendTimeoutUsec(3 * PAUSE_SECONDS * 1_000_000)]).ok();
+    }
 }

@@ -25,6 +25,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Role {
     #[command(flatten)]
     Client(Box<waxwing_cli::Command>),

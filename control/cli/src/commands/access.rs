@@ -8,6 +8,7 @@ use crate::terminal::{Page, Table, bad, bold, good, name, warn};
 use crate::{Context, Result, views};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Let assistants see a chat, or all chats
     #[command(after_help = "Examples:

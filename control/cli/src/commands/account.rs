@@ -10,6 +10,7 @@ use crate::terminal::{Page, Table, bad, bold, dim, plain, warn};
 use crate::{Context, Result, views};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Link your WhatsApp account, by QR code or pairing code
     #[command(after_help = "Examples:

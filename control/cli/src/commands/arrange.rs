@@ -11,6 +11,7 @@ use waxwing_api::{
 use crate::{Context, Exit, Failure, Result, views};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Tag a chat, to name it or filter by it later
     #[command(after_help = "Example:\n  waxwing tag 'Book club' books weekly")]

@@ -10,6 +10,7 @@ use crate::terminal::{Page, Table, bold, dim, name, plain, print_json, words};
 use crate::{Context, Failure, Result, views};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Turn sending on or off, or show what is left of the budget
     #[command(after_help = "Examples:\n  waxwing sending\n  waxwing sending on")]

@@ -13,6 +13,7 @@ use crate::terminal::{Page, bad, bold, dim, good, plain, warn};
 use crate::{Context, Exit, Failure, PidFile, Result, supervisor};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Look for trouble, and name the remedy for each finding
     #[command(after_help = "Exit status: 1 if a check fails, otherwise 0.

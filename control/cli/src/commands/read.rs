@@ -7,6 +7,7 @@ use waxwing_api::ChatKind;
 use super::{search::Search, transcribe::Transcribe, values};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List chats, the most recent first
     #[command(after_help = "Examples:

@@ -14,6 +14,7 @@ use crate::terminal::plain;
 use crate::{Context, Failure, Result, views};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Send text, a file, a place or a contact card
     #[command(after_help = "Examples:

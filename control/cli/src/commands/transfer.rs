@@ -9,6 +9,7 @@ use crate::terminal::{plain, words};
 use crate::{Context, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Take in a chat export, a phone's database or another client's archive
     #[command(after_help = "Examples:

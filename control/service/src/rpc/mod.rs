@@ -5,6 +5,7 @@ mod accounts;
 mod daemon;
 mod files;
 mod reading;
+mod reflection;
 mod sending;
 mod transcribe;
 mod transfer;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Request, Response, Status, service::Routes};
+use tonic::{Request, Response, Status, server::NamedService, service::Routes};
 use waxwing_api::{
     access_server::AccessServer, accounts_server::AccountsServer, daemon_server::DaemonServer,
     files_server::FilesServer, reading_server::ReadingServer, sending_server::SendingServer,
@@ -30,6 +31,16 @@ use crate::{
 /// How many replies a stream holds for a slow caller before its producer has to wait.
 const STREAM_DEPTH: usize = 8;
 
+const SERVICES: [&str; 7] = [
+    AccessServer::<Api>::NAME,
+    AccountsServer::<Api>::NAME,
+    DaemonServer::<Api>::NAME,
+    FilesServer::<Api>::NAME,
+    ReadingServer::<Api>::NAME,
+    SendingServer::<Api>::NAME,
+    TransferServer::<Api>::NAME,
+];
+
 pub type Reply<T> = Result<Response<T>, Status>;
 pub type ReplyStream<T> = ReceiverStream<Result<T, Status>>;
 
@@ -39,19 +50,12 @@ pub struct Api(pub Arc<Service>);
 pub async fn routes(service: &Arc<Service>) -> Routes {
     let api = Api(service.clone());
     let (health, health_service) = tonic_health::server::health_reporter();
-    for service in waxwing_api::json::POOL.services() {
-        health.set_service_status(service.full_name(), tonic_health::ServingStatus::Serving).await;
+    for service in SERVICES {
+        health.set_service_status(service, tonic_health::ServingStatus::Serving).await;
     }
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(waxwing_api::DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
     Routes::new(health_service)
-        .add_service(reflection().build_v1().expect("the descriptors were built with the code"))
-        .add_service(
-            reflection().build_v1alpha().expect("the descriptors were built with the code"),
-        )
+        .add_service(reflection::v1())
+        .add_service(reflection::v1alpha())
         .add_service(AccessServer::new(api.clone()))
         .add_service(AccountsServer::new(api.clone()))
         .add_service(DaemonServer::new(api.clone()))
@@ -133,4 +137,15 @@ impl<T> Replies<T> {
 
 fn caller_left() -> Status {
     Status::cancelled("the caller left")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn health_is_reported_for_every_service() {
+        let mut defined =
+            Vec::from_iter(waxwing_api::json::POOL.services().map(|it| it.full_name().to_owned()));
+        defined.sort();
+        assert_eq!(defined, super::SERVICES);
+    }
 }
