@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 use std::mem;
-use std::ops::Range;
 
 use foldhash::HashMap;
 use rusqlite::{OptionalExtension, Row};
@@ -18,7 +17,7 @@ use crate::people::SeenName;
 use crate::{ChatRow, Flags, IndexKey, MessageCode, MessageRow, Result, Tx};
 
 /// How many rows may wait to be settled, which bounds a large transaction's memory.
-const BATCH: usize = 25_000;
+const BATCH: usize = 20_000;
 
 const SELECT: &str = "SELECT chat, sender, text, extra, kind, id, flags, code FROM message WHERE id = ?1 AND NOT hidden";
 
@@ -26,7 +25,8 @@ const SELECT: &str = "SELECT chat, sender, text, extra, kind, id, flags, code FR
 pub(crate) struct Unsettled {
     /// A row that has not changed since it was inserted need not be read back.
     rows: BTreeMap<IndexKey, Option<Unchanged>>,
-    new_terms: String,
+    /// Where terms are written before they are kept at their exact size.
+    scratch: String,
     /// The terms under which rows are still indexed.
     old_terms: BTreeMap<IndexKey, String>,
     chats: HashMap<ChatRow, Difference>,
@@ -35,8 +35,7 @@ pub(crate) struct Unsettled {
 
 struct Unchanged {
     message: Summarised,
-    /// Within `new_terms`.
-    terms: Range<usize>,
+    terms: Box<str>,
 }
 
 /// What the summaries and the log of changes need of a message that is not hidden.
@@ -108,11 +107,11 @@ impl Tx<'_> {
         words: [Option<&str>; 2],
     ) -> Result<()> {
         self.make_room()?;
-        let Unsettled { rows, new_terms, .. } = &mut self.unsettled;
+        let Unsettled { rows, scratch, .. } = &mut self.unsettled;
         let unchanged = (!message.flags.has(Flags::HIDDEN)).then(|| {
-            let start = new_terms.len();
-            append_terms(message.chat, message.sender, words, new_terms);
-            Unchanged { message, terms: start..new_terms.len() }
+            scratch.clear();
+            append_terms(message.chat, message.sender, words, scratch);
+            Unchanged { message, terms: scratch.as_str().into() }
         });
         rows.insert(IndexKey::of(row), unchanged);
         Ok(())
@@ -163,21 +162,22 @@ impl Tx<'_> {
         let old_terms = mem::take(&mut self.unsettled.old_terms);
         self.unindex(old_terms)?;
         let rows = mem::take(&mut self.unsettled.rows);
-        let mut all_terms = mem::take(&mut self.unsettled.new_terms);
-        let end = all_terms.len();
-        let waits = rows.values().all(Option::is_some) && self.may_wait(rows.len(), end)?;
+        let bytes =
+            rows.values().map(|row| row.as_ref().map(|it| it.terms.len())).sum::<Option<_>>();
+        let waits = bytes.map_or(Ok(false), |bytes| self.may_wait(rows.len(), bytes))?;
+        let mut read_terms = String::new();
         for (&key, unchanged) in &rows {
-            all_terms.truncate(end);
+            read_terms.clear();
             let (message, terms) = match unchanged {
-                Some(Unchanged { message, terms }) => (Some(*message), terms.clone()),
-                None => (self.read_back(key.row(), &mut all_terms)?, end..all_terms.len()),
+                Some(Unchanged { message, terms }) => (Some(*message), &**terms),
+                None => (self.read_back(key.row(), &mut read_terms)?, &*read_terms),
             };
             if let Some(message) = message {
                 self.count(key.row(), message, 1);
                 if waits {
                     self.run("INSERT OR FAIL INTO unindexed VALUES (?1)", [key.row()])?;
                 } else {
-                    self.index(key, &all_terms[terms])?;
+                    self.index(key, terms)?;
                 }
             }
         }

@@ -163,10 +163,8 @@ impl<'a> Server<'a> {
                 () = commit.ended() => break,
                 () = self.channel.stirred() => {}
             }
-            // What was queued is older than any result, and so need not wait for its use.
-            let batch = self.channel.arrived_batch(|stanza| {
-                !intake.has_result || stanza.tag == "iq" || stanza.attr("offline").is_some()
-            });
+            let batch =
+                self.channel.arrived_batch(|stanza| !(intake.has_result && is_news(stanza)));
             if batch.is_empty() {
                 break;
             }
@@ -241,6 +239,15 @@ impl<'a> Server<'a> {
             }) += 1;
         }
         stanzas
+    }
+}
+
+/// Whether it could outdate the result of a query that came before it. What was queued is older.
+fn is_news(stanza: &Node) -> bool {
+    match stanza.tag.as_str() {
+        "iq" => false,
+        "ack" => stanza.attr("class") != Some("receipt"),
+        _ => stanza.attr("offline").is_none(),
     }
 }
 

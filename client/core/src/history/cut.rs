@@ -25,8 +25,8 @@ const LARGEST_SURVEY: u64 = 64 << 20;
 const LARGEST_MESSAGE: u64 = 16 << 20;
 const MOST_CHATS: usize = 100_000;
 /// A commit rewrites much of an index however few rows it adds, but live messages wait for it.
-const PIECE_PARTS: u64 = 20_000;
-const PIECE_BYTES: usize = 6 << 20;
+const PIECE_PARTS: u64 = 60_000;
+const PIECE_BYTES: usize = 12 << 20;
 
 // Fields of `HistorySync`, `Conversation` and `HistorySyncMsg`.
 const CONVERSATIONS: u64 = 2;
@@ -231,7 +231,7 @@ mod tests {
     #[test]
     fn a_long_chat_comes_whole_in_bounded_pieces_that_each_know_its_details() {
         let mut seen = std::collections::BTreeMap::<String, Vec<u64>>::new();
-        for piece in pieces(&compress(&chunk(&[3, 0, 40_000, 7]))).unwrap() {
+        for piece in pieces(&compress(&chunk(&[3, 0, 130_000, 7]))).unwrap() {
             assert!(piece.messages <= PIECE_PARTS);
             for event in piece.events {
                 let Event::History(History::Chat { conversation, messages, .. }) = event else {
@@ -246,7 +246,9 @@ mod tests {
         }
         assert_eq!(
             seen,
-            [3, 0, 40_000, 7].map(|length| (format!("{length}@lid"), (0..length).collect())).into()
+            [3, 0, 130_000, 7]
+                .map(|length| (format!("{length}@lid"), (0..length).collect()))
+                .into()
         );
     }
 

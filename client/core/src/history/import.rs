@@ -1,9 +1,11 @@
 //! Takes one chunk from the media host into the archive, piece by piece.
 
-use std::{io, panic::resume_unwind, path::PathBuf, thread};
+use std::{io, path::PathBuf, sync::Arc};
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::{
-    sync::mpsc,
+    runtime::Handle,
+    sync::{OnceCell, mpsc},
     task::{JoinError, spawn_blocking},
 };
 use waxwing_cipher::media::Reference;
@@ -74,18 +76,29 @@ async fn fetch(
     }
 }
 
-/// Runs `work` on a new thread. The system's allocator gives that the heap of one that has ended,
-/// whereas each thread of the pool would keep a piece's worth of memory of its own.
-async fn on_new_thread<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, JoinError> {
-    spawn_blocking(|| thread::spawn(work).join().unwrap_or_else(|panic| resume_unwind(panic))).await
+/// A thread for one sort of job. The system's allocator keeps a heap for each thread, so in a
+/// larger pool every one of them would keep a piece's worth of memory.
+#[derive(Default)]
+pub struct Worker(OnceCell<Arc<ThreadPool>>);
+
+impl Worker {
+    /// The inner error is a panic.
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<Result<T, JoinError>, Failure> {
+        let start = async || ThreadPoolBuilder::new().num_threads(1).build().map(Arc::new);
+        let pool = self.0.get_or_try_init(start).await;
+        let pool = pool.map_err(|error| Failure::Passing(error.to_string()))?.clone();
+        Ok(spawn_blocking(move || pool.install(work)).await)
+    }
 }
 
-async fn off_thread<T: Send + 'static>(
+async fn inflating<T: Send + 'static>(
+    live: &Live,
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Result<T, Failure> {
-    let result = on_new_thread(work).await.map_err(io::Error::other).and_then(|result| result);
+    let result = live.history.inflater.run(work).await?.map_err(io::Error::other).flatten();
     result.map_err(|error| Failure::Unreadable(error.to_string()))
 }
 
@@ -98,7 +111,7 @@ pub(super) async fn import(
     let download = Scratch::of(live);
     let Some(source) = fetch(live, notification, &download).await? else { return Ok(()) };
     let surveyed = source.clone();
-    let mut survey = off_thread(move || cut::survey(&surveyed)).await?;
+    let mut survey = inflating(live, move || cut::survey(&surveyed)).await?;
     take_protocol_state(live, &mut survey);
     live.journal.committed().await;
 
@@ -109,15 +122,19 @@ pub(super) async fn import(
         Vec::new()
     };
     let (sender, mut pieces) = mpsc::channel(1);
-    let cutting = off_thread(move || {
-        cut::cut(&source, survey, kind, |piece| sender.blocking_send(piece).is_ok())
+    let runtime = Handle::current();
+    let cutting = inflating(live, move || {
+        // The next piece is begun only once this one has been taken, so that memory holds two.
+        cut::cut(&source, survey, kind, |piece| {
+            sender.blocking_send(piece).is_ok() && runtime.block_on(sender.reserve()).is_ok()
+        })
     });
-    let storing = async {
+    let storing = async move {
         let mut parts = 0;
         while let Some(piece) = pieces.recv().await {
             parts += piece.parts;
             if Some(parts) > chunk.parts_stored {
-                commit(live, piece.events).await;
+                commit(live, piece.events).await?;
                 // A crash just here stores the piece twice, which does no harm.
                 chunk.parts_stored = Some(parts);
                 CHUNKS.put(&live.journal, key, chunk);
@@ -125,8 +142,10 @@ pub(super) async fn import(
                 publish(live);
             }
         }
+        Ok(())
     };
-    tokio::join!(cutting, storing).0?;
+    let (cut, stored) = tokio::join!(cutting, storing);
+    stored.and(cut)?;
     for (waiter, answer) in answers {
         live.history.backfills.deliver(&waiter, &answer);
     }
@@ -134,14 +153,20 @@ pub(super) async fn import(
 }
 
 /// Commits beside the journal. A failure spoils the journal, and so ends the connection.
-async fn commit(live: &Live, events: Vec<Event>) {
+async fn commit(live: &Live, events: Vec<Event>) -> Result<(), Failure> {
     let store = live.journal.store().clone();
-    match on_new_thread(move || store.commit(Batch { writes: Vec::new(), events })).await {
+    match live
+        .history
+        .writer
+        .run(move || store.commit(Batch { writes: Vec::new(), events }))
+        .await?
+    {
         Ok(result) => live.journal.checked(result),
         Err(error) => {
             tracing::error!(%error, "skipped a piece of history that the archive could not take")
         }
     }
+    Ok(())
 }
 
 /// Takes the mappings and tokens out of a chunk. The archive hears of the mappings first.

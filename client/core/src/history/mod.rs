@@ -16,7 +16,7 @@ use tokio::sync::Notify;
 use waxwing_store::{Envelope, Event, Gap, GapCause, History, HistoryKind, Space, UnixTime, Value};
 use waxwing_whatsapp::{HistorySyncNotification, HistorySyncType};
 
-use self::import::{Failure, Scratch, import};
+use self::import::{Failure, Scratch, Worker, import};
 use crate::{
     Backfilled, HistoryProgress,
     journal::Journal,
@@ -51,6 +51,8 @@ pub struct Queue {
     announced: Notify,
     /// By chat, and by the id of the request.
     backfills: Answers<Backfilled>,
+    inflater: Worker,
+    writer: Worker,
 }
 
 pub fn progress(journal: &Journal) -> HistoryProgress {
