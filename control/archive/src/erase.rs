@@ -52,17 +52,20 @@ impl Tx<'_> {
     }
 
     /// A reply may have quoted `author` under one address, and the revoke have come under the other.
+    /// Only its own chat counts, so that it does not tell what was revoked in a hidden one.
     pub(crate) fn erase_quotes_of_revoked(&mut self, author: ChatRow) -> Result<()> {
-        let copies = "SELECT wire_id FROM quote WHERE sender = ?1 AND text NOT NULL";
-        for (id,) in self.rows::<(WireId,)>(copies, [author])? {
+        let copies = "SELECT q.message, q.wire_id, m.chat
+                      FROM quote q CROSS JOIN message m ON m.id = q.message WHERE q.sender = ?1 AND q.text NOT NULL";
+        for (reply, id, chat) in self.rows::<(MessageRow, WireId, ChatRow)>(copies, [author])? {
             let codes = MessageCode::of_wire_id(&id);
-            let revoked_in = self.value(
-                "SELECT chat FROM message INDEXED BY message_by_code
-                 WHERE code BETWEEN ?1 AND ?2 AND wire_id = ?3 AND sender = ?4 AND kind IN (?5, ?6)
-                 UNION ALL SELECT chat FROM held WHERE wire_id = ?3 AND author = ?4 AND action = ?7",
-                (codes.start(), codes.end(), &id, author, MessageKind::Revoked as i32, MessageKind::ViewOnce as i32, Action::Revoke),
-            )?;
-            revoked_in.map_or(Ok(()), |chat| self.erase_traces(chat, author, &id))?;
+            let (revoked, view_once) = (MessageKind::Revoked as i32, MessageKind::ViewOnce as i32);
+            self.erased |= self.run(
+                "UPDATE quote SET text = NULL WHERE message = ?8 AND EXISTS (
+                     SELECT 1 FROM message INDEXED BY message_by_code
+                     WHERE code BETWEEN ?1 AND ?2 AND wire_id = ?3 AND sender = ?4 AND kind IN (?5, ?6) AND chat = ?9
+                     UNION ALL SELECT 1 FROM held WHERE wire_id = ?3 AND author = ?4 AND action = ?7 AND chat = ?9)",
+                (codes.start(), codes.end(), &id, author, revoked, view_once, Action::Revoke, reply, chat),
+            )? > 0;
         }
         Ok(())
     }
