@@ -89,6 +89,15 @@ impl Baseline {
         )
     }
 
+    /// As wacli itself does, and as waxwing does, it also marks where the word is.
+    pub fn search_with_snippets(&self, word: &str) -> usize {
+        self.rows(
+            "SELECT m.*, snippet(words, 0, '[', ']', '…', 12) FROM words JOIN messages m ON m.rowid = words.rowid
+             WHERE words MATCH ?1 ORDER BY bm25(words) LIMIT 50",
+            [word],
+        )
+    }
+
     pub fn read(&self, chat: &str) -> usize {
         self.rows("SELECT * FROM messages WHERE chat_jid = ?1 ORDER BY ts DESC LIMIT 50", [chat])
     }

@@ -19,13 +19,14 @@ use crate::report::{Comparison, Report, Rounds};
 
 const IDLE_MEMORY: &str = "idle-memory";
 /// The first needs no baseline.
-pub const CASES: [&str; 8] = [
+pub const CASES: [&str; 9] = [
     IDLE_MEMORY,
     "history-ingest",
     "archive-size",
     "search-common",
     "search-in-chat",
     "search-rare",
+    "search-rare-snippets",
     "list-chats",
     "read-last-50",
 ];

@@ -22,6 +22,8 @@ const CHAT: usize = 20;
 
 enum Read<'a> {
     Search(&'a str, Option<&'a str>),
+    /// A search for which the baseline cuts snippets too.
+    Snippets(&'a str),
     Chats,
     Last(&'a str),
 }
@@ -35,6 +37,7 @@ impl Read<'_> {
                 let hits = reader.search(&request)?.messages;
                 hits.iter().filter(|hit| hit.text.contains(word)).count()
             }
+            Self::Snippets(word) => Self::Search(word, None).ours(reader)?,
             Self::Chats => reader
                 .list_chats(&ListChatsRequest { limit: PAGE, ..Default::default() })?
                 .chats
@@ -49,6 +52,7 @@ impl Read<'_> {
     fn theirs(&self, baseline: &Baseline) -> usize {
         match *self {
             Self::Search(word, chat) => baseline.search(word, chat),
+            Self::Snippets(word) => baseline.search_with_snippets(word),
             Self::Chats => baseline.chats(),
             Self::Last(chat) => baseline.read(chat),
         }
@@ -70,6 +74,7 @@ pub async fn compare(
         ("search-common", Some(100.0), Read::Search(COMMON_WORD, None)),
         ("search-in-chat", Some(100.0), Read::Search(COMMON_WORD, Some(chat))),
         ("search-rare", Some(1.0), Read::Search(RARE_WORD, None)),
+        ("search-rare-snippets", None, Read::Snippets(RARE_WORD)),
         ("list-chats", None, Read::Chats),
         ("read-last-50", None, Read::Last(chat)),
     ] {
