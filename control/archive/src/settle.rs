@@ -17,7 +17,7 @@ use crate::people::SeenName;
 use crate::{ChatRow, Flags, IndexKey, MessageCode, MessageRow, Result, Tx};
 
 /// How many rows may wait to be settled, which bounds a large transaction's memory.
-const BATCH: usize = 20_000;
+const BATCH: usize = 25_000;
 
 const SELECT: &str = "SELECT chat, sender, text, extra, kind, id, flags, code FROM message WHERE id = ?1 AND NOT hidden";
 

@@ -232,7 +232,8 @@ pub(crate) struct Batches {
 }
 
 impl Batches {
-    const RECORDS: usize = 5000;
+    /// A commit rewrites much of an index however few rows it adds.
+    const RECORDS: usize = 15_000;
     const BYTES: usize = 8 << 20;
 
     pub fn next(&mut self) -> Result<Option<Vec<Record>>> {
