@@ -3,7 +3,7 @@
 use waxwing_api::MessageKind;
 
 use crate::filing::Stored;
-use crate::{Action, ChatRow, Flags, MessageCode, MessageRow, Result, Setting, Tx, WireId};
+use crate::{Action, ChatRow, Flags, MessageRow, Result, Setting, Tx, WireId, message_by_key};
 
 /// The side tables that hold, or tell of, what a message said.
 const CONTENT_TABLES: [&str; 11] = [
@@ -57,15 +57,15 @@ impl Tx<'_> {
         let copies = "SELECT q.message, q.wire_id, m.chat
                       FROM quote q CROSS JOIN message m ON m.id = q.message WHERE q.sender = ?1 AND q.text NOT NULL";
         for (reply, id, chat) in self.rows::<(MessageRow, WireId, ChatRow)>(copies, [author])? {
-            let codes = MessageCode::of_wire_id(&id);
-            let (revoked, view_once) = (MessageKind::Revoked as i32, MessageKind::ViewOnce as i32);
-            self.erased |= self.run(
-                "UPDATE quote SET text = NULL WHERE message = ?8 AND EXISTS (
-                     SELECT 1 FROM message INDEXED BY message_by_code
-                     WHERE code BETWEEN ?1 AND ?2 AND wire_id = ?3 AND sender = ?4 AND kind IN (?5, ?6) AND chat = ?9
-                     UNION ALL SELECT 1 FROM held WHERE wire_id = ?3 AND author = ?4 AND action = ?7 AND chat = ?9)",
-                (codes.start(), codes.end(), &id, author, revoked, view_once, Action::Revoke, reply, chat),
-            )? > 0;
+            let kind = message_by_key(self.db, chat, author, &id)?
+                .map(|row| self.kind(row))
+                .transpose()?;
+            if matches!(kind, Some(MessageKind::Revoked | MessageKind::ViewOnce))
+                || self.revoke_is_held(chat, author, &id)?
+            {
+                self.run("UPDATE quote SET text = NULL WHERE message = ?1", [reply])?;
+                self.erased = true;
+            }
         }
         Ok(())
     }

@@ -168,11 +168,8 @@ impl Reader<'_> {
 
     /// The row of the chat that holds status posts, once there is one.
     pub(crate) fn status_row(&self) -> Result<Option<i64>> {
-        if let Some(row) = self.status.get() {
-            return Ok(*row);
-        }
-        let row = chat_by_address(self.db, "status@broadcast")?;
-        Ok(*self.status.get_or_init(|| row.map(|row| row.0)))
+        let read = || Ok(chat_by_address(self.db, "status@broadcast")?.map(|row| row.0));
+        once(&self.status, read).copied()
     }
 
     /// Someone who is neither a chat nor in the address book may have been met in a hidden group,

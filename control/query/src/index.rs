@@ -127,18 +127,10 @@ impl Reader<'_> {
         let (mut terms, mut rows) = (Vec::<String>::new(), Vec::new());
         let mut from = prefix.to_owned();
         while terms.len() <= MOST_COMPLETIONS {
-            let mut uses = select.query([&from])?;
+            let mut uses = select.query_map([&from], |row| <(String, IndexKey)>::try_from(row))?;
             // Once it is known not to be rare, the other uses of each term are leapt over.
             loop {
-                let found = uses
-                    .next()?
-                    .map(|found| {
-                        Ok::<_, rusqlite::Error>((
-                            found.get_ref(0)?.as_str()?,
-                            found.get::<_, IndexKey>(1)?,
-                        ))
-                    })
-                    .transpose()?;
+                let found = uses.next().transpose()?;
                 let Some((term, key)) = found.filter(|(term, _)| term.starts_with(prefix)) else {
                     return Ok(match Lookup::any_term(terms) {
                         Lookup::Terms(query) if rows.len() <= MOST_RARE_USES => {
@@ -149,8 +141,8 @@ impl Reader<'_> {
                         lookup => lookup,
                     });
                 };
-                if terms.last().is_none_or(|last| last != term) {
-                    terms.push(term.to_owned());
+                if terms.last() != Some(&term) {
+                    terms.push(term.clone());
                 }
                 rows.push(key.row());
                 if rows.len() > MOST_RARE_USES {

@@ -27,8 +27,7 @@ mod tags;
 mod walk;
 mod watch;
 
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rusqlite::{Connection, Params, Row};
 
@@ -50,13 +49,13 @@ pub struct Reader<'a> {
     scope: &'a Scope,
     settings: &'a Settings,
     directory: Arc<directory::Directory>,
-    status: OnceCell<Option<i64>>,
+    status: OnceLock<Option<i64>>,
 }
 
 impl<'a> Reader<'a> {
     /// `db` should be inside a transaction, so that the whole answer is of one moment.
     pub fn new(db: &'a Connection, scope: &'a Scope, settings: &'a Settings) -> Self {
-        Self { db, scope, settings, directory: Arc::default(), status: OnceCell::new() }
+        Self { db, scope, settings, directory: Arc::default(), status: OnceLock::new() }
     }
 
     fn rows<T>(
