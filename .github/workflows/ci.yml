@@ -15,6 +15,8 @@ concurrency:
 
 env:
   RUSTUP_TOOLCHAIN: "1.95"
+  # The recorded bytes and sample exports are not in the repository.
+  WAXWING_WITHOUT_SHARED: "1"
 
 jobs:
   linux:

@@ -24,6 +24,7 @@ mod people;
 mod receive;
 mod schema;
 mod settle;
+pub mod sqlite;
 mod tx;
 mod upkeep;
 mod vacancy;

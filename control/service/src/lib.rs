@@ -66,6 +66,7 @@ enum StartError {
 
 /// Serves until told to stop.
 pub fn run(home: Home, args: Args) -> ExitCode {
+    waxwing_archive::sqlite::configure();
     match serve(home, &args) {
         Ok(()) => ExitCode::SUCCESS,
         // Two commands raced to start one, and the loser's command will find the winner.

@@ -55,6 +55,7 @@ impl Options {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
+    waxwing_archive::sqlite::configure();
     let options = Options::parse();
     let mut report = Report::new(options.json);
     protocol::run(&options, &mut report).await;

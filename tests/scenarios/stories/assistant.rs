@@ -1,8 +1,6 @@
 //! What an assistant meets through `waxwing mcp`.
 
-#[path = "assistant/client.rs"]
 mod client;
-#[path = "assistant/running.rs"]
 mod running;
 
 use serde_json::{Value, json};

@@ -1,10 +1,7 @@
 //! The command line as people and scripts meet it, and running the service from day to day.
 
-#[path = "cli/operating.rs"]
 mod operating;
-#[path = "cli/output.rs"]
 mod output;
-#[path = "cli/supervisor.rs"]
 mod supervisor;
 
 use std::fs::File;

@@ -1,6 +1,5 @@
 //! The demo, as a newcomer and a builder of assistants use it, and the manual played against it.
 
-#[path = "demo/manual.rs"]
 mod manual;
 
 use std::fs::{self, File};

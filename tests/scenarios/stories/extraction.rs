@@ -1,8 +1,6 @@
 //! Attachments become searchable text, and a bad one costs only itself.
 
-#[path = "extraction/files.rs"]
 mod files;
-#[path = "extraction/speech.rs"]
 mod speech;
 
 use std::path::Path;

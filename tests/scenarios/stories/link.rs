@@ -1,8 +1,6 @@
 //! Linking, and staying linked through whatever the server and the network do.
 
-#[path = "link/connection.rs"]
 mod connection;
-#[path = "link/pairing.rs"]
 mod pairing;
 
 const ANA: &str = "+12025550101";

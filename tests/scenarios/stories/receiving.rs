@@ -1,13 +1,11 @@
 //! Everything that arrives is stored once, under the right person, and reads as it was meant.
 
-mod receiving {
-    mod changes;
-    mod history;
-    mod kinds;
-    mod media;
-    mod mishaps;
-    mod people;
-}
+mod changes;
+mod history;
+mod kinds;
+mod media;
+mod mishaps;
+mod people;
 
 use waxwing_api::{Chat, Coverage, GetChatRequest, GetChatResponse, MessageKind, ReadRequest};
 use waxwing_scenarios::history::{chunk, past};

@@ -2,19 +2,16 @@
 //!
 //! Every run is seeded by `SEED`, and `ROUNDS` turns a quick one into a long one.
 
-#[cfg(target_os = "linux")]
-mod reliability {
-    mod bad_input;
-    mod crashes;
-    mod disk;
-    mod encryption;
-    mod faults;
-    mod formats;
-    mod ledger;
-    mod load;
-    mod mutate;
-    mod network;
-    mod parsers;
-    mod secrets;
-    mod support;
-}
+mod bad_input;
+mod crashes;
+mod disk;
+mod encryption;
+mod faults;
+mod formats;
+mod ledger;
+mod load;
+mod mutate;
+mod network;
+mod parsers;
+mod secrets;
+mod support;

@@ -14,6 +14,8 @@ fn recording(name: &str) -> Option<String> {
         .unwrap_or_else(|_| concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/vectors").into());
     let text = std::fs::read_to_string(format!("{folder}/{name}")).ok();
     if text.is_none() {
+        let is_set = |name| std::env::var_os(name).is_some();
+        assert!(!is_set("CI") || is_set("WAXWING_WITHOUT_SHARED"), "CI expects {folder}/{name}");
         // Written directly, because the test runner swallows what a passing test prints.
         let notice = format!("skipped: no {name}; set WAXWING_VECTORS to the recordings' folder\n");
         std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();

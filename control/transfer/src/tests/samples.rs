@@ -24,6 +24,8 @@ const RESAVED: [(&str, Resave); 4] = [
 fn every_sample_gives_its_expected_values_however_it_was_saved() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/exports");
     let Ok(expected) = fs::read_to_string(folder.join("expected.tsv")) else {
+        let is_set = |name| std::env::var_os(name).is_some();
+        assert!(!is_set("CI") || is_set("WAXWING_WITHOUT_SHARED"), "CI expects ../shared/exports");
         // Written past the test harness, which would swallow `eprintln!`.
         let skipped = b"SKIPPED: the sample exports are not in ../shared/exports\n";
         return std::io::Write::write_all(&mut std::io::stderr(), skipped).unwrap();

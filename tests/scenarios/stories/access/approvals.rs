@@ -11,7 +11,7 @@ use waxwing_api::{
 use waxwing_scenarios::{Api, World, until};
 use waxwing_simulator::{Change, Say, Sent};
 
-use super::cast::*;
+use crate::cast::*;
 
 async fn allowed() -> (World, Api) {
     let world = ready().await;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use super::cast::ready;
+use crate::cast::ready;
 
 #[tokio::test]
 async fn every_file_is_the_owners_alone() {

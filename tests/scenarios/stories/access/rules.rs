@@ -7,7 +7,7 @@ use waxwing_scenarios::{Api, until};
 use waxwing_simulator::{Addressing, GroupChange, Say};
 use waxwing_whatsapp as wa;
 
-use super::cast::*;
+use crate::cast::*;
 
 async fn names(api: &Api) -> Vec<String> {
     let mut names: Vec<_> = api.chats().await.into_iter().map(|chat| chat.name).collect();

@@ -9,8 +9,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use waxwing_scenarios::World;
 
-use crate::client::Client;
-use crate::{ANA, open_world, say};
+use super::client::Client;
+use super::{ANA, open_world, say};
 
 #[tokio::test]
 async fn the_sending_tools_come_and_go_with_the_switch() {

@@ -10,7 +10,7 @@ use waxwing_api::{GetFileRequest, LinkState, SendRequest, SendState, WatchReques
 use waxwing_scenarios::{Output, World, executable};
 use waxwing_simulator::{OWNER, Settings};
 
-use crate::{ANA, Running, on_screen, says, texts};
+use super::{ANA, Running, on_screen, says, texts};
 
 const ILSE: &str = "+12025550141";
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 use waxwing_scenarios::{Output, World};
 
-use crate::{ANA, Running, on_screen, says, texts};
+use super::{ANA, Running, on_screen, says, texts};
 
 #[tokio::test]
 async fn a_terminal_gets_colour_and_headers_and_a_pipe_gets_neither() {

@@ -6,7 +6,7 @@ use waxwing_api::TranscribeRequest;
 use waxwing_scenarios::World;
 use waxwing_simulator::Settings;
 
-use crate::{ANA, receive};
+use super::{ANA, receive};
 
 #[tokio::test]
 async fn without_a_model_the_error_says_what_is_needed_and_nothing_is_downloaded() {

@@ -8,7 +8,7 @@ use waxwing_simulator::{Say, Settings};
 use waxwing_whatsapp::{PushNameSetting, SyncActionValue};
 use waxwing_wire::Node;
 
-use crate::{ANA, FUTURE_REVISION};
+use super::{ANA, FUTURE_REVISION};
 
 fn stream_error(code: u16) -> Node {
     Node::new("stream:error").with("code", code)

@@ -6,7 +6,7 @@ use waxwing_scenarios::World;
 use waxwing_simulator::{Say, Simulator};
 use waxwing_wire::{Jid, Node};
 
-use crate::{ANA, FUTURE_REVISION};
+use super::{ANA, FUTURE_REVISION};
 
 /// Links with `phone` as the number, or with none by QR code. `shown` gets each code.
 async fn link(world: &World, phone: &str, shown: impl Fn(&str)) -> Result<(), Status> {

@@ -3,7 +3,7 @@
 use waxwing_api::{Delivery, MessageKind};
 use waxwing_simulator::{Fault, File};
 
-use crate::*;
+use super::*;
 
 #[tokio::test]
 async fn only_the_author_edits_in_either_form_and_even_before_the_original_arrives() {

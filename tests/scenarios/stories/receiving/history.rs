@@ -4,7 +4,7 @@ use waxwing_api::{
     BackfillProgress, BackfillRequest, GapReason, LinkState, backfill_progress::Outcome,
 };
 
-use crate::*;
+use super::*;
 
 async fn backfill(api: &Api, chat: &str) -> BackfillProgress {
     let request = BackfillRequest { chat: chat.into(), ..Default::default() };

@@ -4,7 +4,7 @@ use waxwing_api::ChatKind;
 use waxwing_simulator::{File, GroupChange};
 use waxwing_wire::Node;
 
-use crate::*;
+use super::*;
 
 macro_rules! message {
     ($field:ident: $kind:ident { $($name:ident: $value:expr),* }) => {{

@@ -6,7 +6,7 @@ use tonic::Status;
 use waxwing_api::{GetFileRequest, Message};
 use waxwing_simulator::File;
 
-use crate::*;
+use super::*;
 
 /// A photo, which does not download by itself.
 async fn photo(world: &World, api: &Api, mark: u16) -> (Message, Vec<u8>) {

@@ -3,7 +3,7 @@
 use waxwing_api::{CatchUpRequest, GapReason, LinkState};
 use waxwing_simulator::Fault;
 
-use crate::*;
+use super::*;
 
 #[tokio::test]
 async fn twenty_kills_in_five_hundred_messages_lose_and_double_none() {

@@ -3,7 +3,7 @@
 use waxwing_api::{GetMessageRequest, ListContactsRequest, NameSource, SearchRequest};
 use waxwing_simulator::{Addressing, Damage, Mutation};
 
-use crate::*;
+use super::*;
 
 #[tokio::test]
 async fn one_chat_holds_what_went_by_number_and_by_lid() {

@@ -3,7 +3,7 @@
 use waxwing_api::GetSendingRequest;
 use waxwing_scenarios::World;
 
-use super::cast::*;
+use crate::cast::*;
 
 fn read_receipts(world: &World) -> usize {
     world

@@ -7,7 +7,7 @@ use waxwing_api::{GetSendingRequest, Guard, SendRequest, SendState};
 use waxwing_scenarios::World;
 use waxwing_simulator::{Addressing, Say};
 
-use super::cast::*;
+use crate::cast::*;
 
 fn first(to: &str, words: &str) -> SendRequest {
     SendRequest { first_contact: true, ..text(to, words) }

@@ -7,7 +7,7 @@ use waxwing_scenarios::World;
 use waxwing_simulator::{Change, File, Say};
 use waxwing_whatsapp as wa;
 
-use super::cast::*;
+use crate::cast::*;
 
 const PDF: &[u8] = b"%PDF-1.4\n% a lease\n";
 

@@ -7,7 +7,7 @@ use waxwing_api::{
 use waxwing_scenarios::{World, until};
 use waxwing_simulator::{Addressing, GroupChange, Say};
 
-use super::cast::*;
+use crate::cast::*;
 
 fn keyed(to: &str, words: &str) -> SendRequest {
     SendRequest { key: "booking".to_owned(), ..text(to, words) }
