@@ -124,8 +124,8 @@ pub fn restore(shared: &Shared, journal: &Journal) -> Result<Option<Device>, Sto
         }
         state.phone_last_seen = phone_seen.max(state.phone_last_seen).filter(|_| account.is_some());
         state.last_synced = synced.max(state.last_synced);
-        state.connection = connection;
-        state.account = account;
+        state.connection = connection.clone();
+        state.account = account.clone();
         state.history = history;
     });
     Ok(device)
@@ -133,7 +133,7 @@ pub fn restore(shared: &Shared, journal: &Journal) -> Result<Option<Device>, Sto
 
 /// Stages the times that are kept in memory between commits.
 pub fn save_times(shared: &Shared, journal: &Journal) {
-    let state = shared.state.borrow().clone();
+    let state = shared.state.get();
     if let Some(time) = state.last_synced.filter(|time| SYNCED.get(journal) != Some(*time)) {
         SYNCED.set(journal, &time);
         journal.record(Event::Synced { time });

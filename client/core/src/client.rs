@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 use crate::{
     Addressing, Backfilled, ChatChange, Connection, Counters, Error, LinkError, LinkRequest,
     LinkStep, MemberAction, MemberRefusal, MessageRef, Options, ProbeStep, Registered, SendOutcome,
-    Settings, State, account, app_state,
+    Settings, State, Watcher, account, app_state,
     connection::{self, Control},
     error::tolerate,
     groups, history,
@@ -67,8 +67,12 @@ impl Client {
         self.running.clone().changed().await.ok();
     }
 
-    pub fn state(&self) -> watch::Receiver<State> {
-        self.shared.state.subscribe()
+    pub fn state(&self) -> Arc<State> {
+        self.shared.state.get()
+    }
+
+    pub fn watch_state(&self) -> Watcher<State> {
+        self.shared.state.watch()
     }
 
     pub fn counters(&self) -> Counters {
@@ -87,9 +91,7 @@ impl Client {
 
     /// Applies new settings. A client that stopped as outdated tries again with a new version.
     pub fn configure(&self, settings: Settings) {
-        if *self.shared.settings.borrow() != settings {
-            self.shared.settings.send_replace(settings);
-        }
+        self.shared.settings.update(|current| current.clone_from(&settings));
     }
 
     /// Connects now if the client is waiting, or has stopped and still has keys. A ban that names

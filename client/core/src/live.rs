@@ -127,7 +127,7 @@ impl Live {
     }
 
     pub fn phone_timeout(&self) -> Duration {
-        self.shared.settings.borrow().phone_timeout()
+        self.shared.settings.get().phone_timeout()
     }
 
     /// Sends an `iq` and waits for its result.

@@ -7,11 +7,13 @@ use std::{
 
 use futures_util::future::LocalBoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, mpsc};
 use waxwing_net::{Endpoint, NetError, Network};
 use waxwing_store::UnixTime;
 
-use crate::{Connection, Counters, Options, Settings, State, Trace, live::Live};
+use crate::{
+    Connection, Counters, Options, Settings, State, Trace, live::Live, snapshot::Published,
+};
 
 pub const HOUR: UnixTime = 3600;
 pub const DAY: UnixTime = 24 * HOUR;
@@ -20,8 +22,8 @@ pub const DAY: UnixTime = 24 * HOUR;
 pub type Job = Box<dyn for<'a> FnOnce(&'a Live) -> LocalBoxFuture<'a, ()> + Send>;
 
 pub struct Shared {
-    pub state: watch::Sender<State>,
-    pub settings: watch::Sender<Settings>,
+    pub state: Published<State>,
+    pub settings: Published<Settings>,
     pub counters: Mutex<Counters>,
     /// Closed unless a connection is logged in.
     pub jobs: Mutex<mpsc::Sender<Job>>,
@@ -35,8 +37,8 @@ pub struct Shared {
 impl Shared {
     pub fn new(options: Options) -> Self {
         Self {
-            state: watch::Sender::default(),
-            settings: watch::Sender::new(options.settings),
+            state: Published::default(),
+            settings: Published::new(options.settings),
             counters: Mutex::default(),
             jobs: Mutex::new(mpsc::channel(1).0),
             reconnect: Notify::new(),
@@ -47,17 +49,12 @@ impl Shared {
         }
     }
 
-    /// Changes the state, and wakes its watchers if that made a difference.
-    pub fn publish(&self, change: impl FnOnce(&mut State)) {
-        self.state.send_if_modified(|state| {
-            let before = state.clone();
-            change(state);
-            *state != before
-        });
+    pub fn publish(&self, change: impl FnMut(&mut State)) {
+        self.state.update(change);
     }
 
     pub fn enter(&self, connection: Connection) {
-        self.publish(|state| state.connection = connection);
+        self.publish(|state| state.connection = connection.clone());
     }
 
     /// The way to `endpoint`. It is kept, because making one reads the platform's certificates.

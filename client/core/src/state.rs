@@ -8,7 +8,7 @@ use waxwing_wire::Jid;
 
 use crate::shared::{DAY, now};
 
-/// The client's condition, published through a watch channel.
+/// The client's condition, as of one moment.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub connection: Connection,

@@ -90,9 +90,9 @@ impl Outbox {
         } else {
             String::new()
         };
-        let state = self.parts.client.state().borrow().clone();
+        let state = self.parts.client.state();
         let phone =
-            state.account.filter(|_| state.connection.is_logged_in()).map(|account| account.phone);
+            state.account.clone().filter(|_| state.connection.is_logged_in()).map(|account| account.phone);
         let has_phone = phone.is_some();
         let (reply, prompt) = self
             .write(&caller, move |view| {

@@ -49,7 +49,7 @@ impl Outbox {
 
     /// Why nothing can leave now, if so.
     pub(crate) fn outage(&self) -> Option<String> {
-        match &self.parts.client.state().borrow().connection {
+        match &self.parts.client.state().connection {
             _ if self.sends_by_command() => None,
             Connection::CatchingUp | Connection::Online => None,
             Connection::Unlinked | Connection::Linking => {

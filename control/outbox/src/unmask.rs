@@ -40,7 +40,7 @@ impl Outbox {
 
     /// Looks up those of `addresses` that are numbers with no known LID. The archive joins the two.
     pub(crate) async fn unmask(&self, addresses: Vec<Jid>) -> Result<()> {
-        if !self.parts.client.state().borrow().connection.is_logged_in() {
+        if !self.parts.client.state().connection.is_logged_in() {
             return Ok(());
         }
         let lacking_lid = move |view: &View| {

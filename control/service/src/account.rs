@@ -140,16 +140,16 @@ impl Account {
         self.chores.wait().await;
     }
 
-    pub fn state(&self) -> State {
-        self.client.state().borrow().clone()
+    pub fn state(&self) -> Arc<State> {
+        self.client.state()
     }
 
     pub fn is_online(&self) -> bool {
-        self.client.state().borrow().connection.is_logged_in()
+        self.client.state().connection.is_logged_in()
     }
 
     pub async fn until_online(&self) {
-        self.client.state().wait_for(|state| state.connection.is_logged_in()).await.ok();
+        self.client.watch_state().until(|state| state.connection.is_logged_in()).await;
     }
 
     /// Gives a login that is under way or about to begin a moment, as a command may only just have
@@ -157,8 +157,8 @@ impl Account {
     pub async fn until_settled(&self) {
         use waxwing_core::{Connection::*, Interruption::*};
         let give_up_at = (jiff::Timestamp::now() + status::LOGIN_PATIENCE).as_second();
-        let mut state = self.client.state();
-        let settled = state.wait_for(|state| match &state.connection {
+        let mut state = self.client.watch_state();
+        let settled = state.until(|state| match &state.connection {
             Connecting => false,
             Waiting { cause: Closed | Silent | Slept | Server(_), retry_at } => {
                 *retry_at >= give_up_at
@@ -209,14 +209,14 @@ impl Account {
 
 impl Surroundings {
     fn outbox(&self, archive: &Archive, client: &Client) -> Arc<Outbox> {
-        let (file, agent_socket_shared, state) =
-            (self.config.clone(), self.shares_agent_socket, client.state());
+        let (file, agent_socket_shared, linked) =
+            (self.config.clone(), self.shares_agent_socket, client.clone());
         let settings = Arc::new(move || {
             let now = file.current();
             waxwing_outbox::Settings {
                 send: now.config.send.clone(),
                 scripts: now.config.scripts.clone(),
-                reading: now.for_reading(&state.borrow()),
+                reading: now.for_reading(&linked.state()),
                 config_problem: now.problem.clone(),
                 agent_socket_shared,
             }

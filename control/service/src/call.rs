@@ -44,7 +44,7 @@ impl Call {
         work: impl FnOnce(&Reader<'_>) -> waxwing_query::Result<T>,
     ) -> Result<T, Status> {
         let config = self.config();
-        let settings = config.for_reading(&self.account.client.state().borrow());
+        let settings = config.for_reading(&self.account.client.state());
         let outcome = self.account.archive.read(|db| {
             let scope = waxwing_policy::scope(db, &self.caller, &config.config.scripts)?;
             Ok::<_, Failure>(work(
@@ -73,7 +73,7 @@ impl Target {
     /// Success clears a leftover demo away. Failure leaves no empty account behind.
     pub async fn settle(self, succeeded: bool) {
         let (accounts, account) = (&self.call.service.accounts, &self.call.account);
-        let simulated = account.client.endpoint().is_some_and(|endpoint| endpoint.is_loopback());
+        let simulated = account.client.endpoint().is_some_and(|endpoint| endpoint.is_simulated());
         if succeeded && account.name != DEMO_ACCOUNT && !simulated {
             accounts.remove(Some(DEMO_ACCOUNT)).await.ok();
         } else if !succeeded && self.created && self.is_untouched().await {

@@ -29,9 +29,9 @@ pub fn check(
         (url, root_key) => Endpoint::parse(url, root_key)
             .map_err(|error| Status::invalid_argument(error.to_string()))?,
     };
-    if !endpoint.is_loopback() && !request.endpoint.is_empty() {
+    if !endpoint.is_simulated() && !request.endpoint.is_empty() {
         return Err(Status::invalid_argument(
-            "another endpoint than WhatsApp's must be a simulator on loopback",
+            "another endpoint than WhatsApp's must be a simulator, on loopback or under .test",
         ));
     }
     if !endpoint.is_loopback() && account == Some(DEMO_ACCOUNT) {
@@ -62,8 +62,8 @@ pub async fn run(
         left = replies.closed() => Err(left),
     };
     // The client gives a dropped link up in its own time.
-    let mut state = call.account.client.state();
-    let given_up = state.wait_for(|state| state.connection != waxwing_core::Connection::Linking);
+    let mut state = call.account.client.watch_state();
+    let given_up = state.until(|state| state.connection != waxwing_core::Connection::Linking);
     timeout(status::LOGIN_PATIENCE, given_up).await.ok();
     target.settle(paired.is_ok()).await;
     paired?;
@@ -77,7 +77,8 @@ async fn pair(
     replies: &Replies<LinkStep>,
 ) -> Result<(), Status> {
     let linked_before = call.account.client.endpoint();
-    if linked_before.is_some_and(|before| before.is_loopback() != request.endpoint.is_loopback()) {
+    if linked_before.is_some_and(|before| before.is_simulated() != request.endpoint.is_simulated())
+    {
         return Err(Status::failed_precondition(
             "a simulated and a real phone cannot share an archive; link into a new account with --account NAME",
         ));
@@ -97,9 +98,9 @@ async fn pair(
 }
 
 async fn follow_history(call: &Call, replies: &Replies<LinkStep>) -> Result<(), Status> {
-    let mut state = call.account.client.state();
+    let mut state = call.account.client.watch_state();
     loop {
-        let history = state.borrow().history;
+        let history = state.latest().history;
         let stats = call.read(|reader| reader.get_stats(&GetStatsRequest {})).await?;
         let complete = !history.in_progress();
         let percent = if complete { 100 } else { history.percent.unwrap_or(0) };
@@ -107,9 +108,9 @@ async fn follow_history(call: &Call, replies: &Replies<LinkStep>) -> Result<(), 
             HistoryProgress { percent, messages: stats.messages, chats: stats.chats, complete };
         replies.send(step(Step::History(progress))).await?;
         if complete
-            || !timeout(HISTORY_PATIENCE, state.wait_for(|state| state.history != history))
+            || !timeout(HISTORY_PATIENCE, state.until(|state| state.history != history))
                 .await
-                .is_ok_and(|seen| seen.is_ok())
+                .is_ok_and(|seen| seen.is_some())
         {
             return Ok(());
         }

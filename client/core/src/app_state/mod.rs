@@ -83,7 +83,7 @@ pub async fn run(live: &Live) {
         let Ok(name) = timeout(STALE_RETRY, live.app_state.due.next()).await else {
             live.shared
                 .state
-                .borrow()
+                .get()
                 .stale_collections
                 .iter()
                 .for_each(|name| refresh(live, name));

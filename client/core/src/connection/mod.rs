@@ -189,7 +189,7 @@ impl Supervisor {
                 }
             }
         };
-        let patience = PATIENCE.min(self.shared.settings.borrow().keepalive() * 2);
+        let patience = PATIENCE.min(self.shared.settings.get().keepalive() * 2);
         let success = timeout(patience, verdict).await.map_err(|_| Interruption::Silent)??;
         self.shared.counters.lock().logins += 1;
         let server_time = stanza::time(&success).unwrap_or_else(now);
@@ -232,15 +232,15 @@ impl Supervisor {
     /// Shows a halt for as long as it lasts.
     async fn rest(&self, cause: Halt, since: UnixTime) {
         let asked = self.shared.reconnect.notified();
-        let mut settings = self.shared.settings.subscribe();
-        let version = settings.borrow().web_version.clone();
+        let mut settings = self.shared.settings.watch();
+        let version = settings.latest().web_version.clone();
         self.shared.enter(Connection::Stopped { cause: cause.clone(), since });
         match cause {
             Halt::Banned { until: Some(until), .. } => sleep_until(until).await,
             Halt::Outdated { .. } => tokio::select! {
                 () = asked => {}
                 () = sleep_until(since + HOUR) => {}
-                () = settings.wait_for(|settings| settings.web_version != version).map(drop) => {}
+                () = settings.until(|settings| settings.web_version != version).map(drop) => {}
             },
             _ => asked.await,
         }

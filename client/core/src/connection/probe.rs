@@ -34,7 +34,7 @@ pub async fn run(
 ) -> Vec<ProbeStep> {
     let mut steps = Steps::default();
     let endpoint = shared.endpoint.lock().clone();
-    let Some(endpoint) = endpoint.filter(|_| shared.state.borrow().account.is_some()) else {
+    let Some(endpoint) = endpoint.filter(|_| shared.state.get().account.is_some()) else {
         return steps.fail("login", "the account is not linked, so nothing was dialled");
     };
     let connect = async {
@@ -66,11 +66,9 @@ pub async fn run(
         Err(cause) => return steps.fail("handshake", cause),
     }
 
-    let mut state = shared.state.subscribe();
-    timeout(LOGIN_TIME, state.wait_for(|state| state.connection != Connection::Connecting))
-        .await
-        .ok();
-    let connection = state.borrow().connection.clone();
+    let mut state = shared.state.watch();
+    timeout(LOGIN_TIME, state.until(|state| state.connection != Connection::Connecting)).await.ok();
+    let connection = state.latest().connection.clone();
     match connection {
         Connection::CatchingUp | Connection::Online => {
             steps.pass("login", "the server accepts this device")

@@ -182,7 +182,7 @@ impl<'a> Server<'a> {
 
     async fn note_synced(&mut self) -> Result<(), Ending> {
         let (live, time) = (self.live, self.live.now());
-        let before = live.shared.state.borrow().last_synced.max(Some(live.me.address.linked_at));
+        let before = live.shared.state.get().last_synced.max(Some(live.me.address.linked_at));
         if let Some(from) =
             before.filter(|from| self.checkpoint.is_none() && time - from > QUEUE_LIFETIME)
         {
@@ -204,7 +204,7 @@ impl<'a> Server<'a> {
     }
 
     fn tick(&mut self) -> Result<(), Interruption> {
-        let period = self.live.shared.settings.borrow().keepalive();
+        let period = self.live.shared.settings.get().keepalive();
         if self.keepalive.tick(Instant::now(), now(), period)? {
             self.live.journal.say(stanza::get("w:p").with("id", self.live.new_id()));
         }

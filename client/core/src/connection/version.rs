@@ -30,7 +30,7 @@ impl fmt::Display for Version {
 }
 
 fn chosen(shared: &Shared) -> Option<Version> {
-    Version::parse(&shared.settings.borrow().web_version)
+    Version::parse(&shared.settings.get().web_version)
 }
 
 /// The owner's choice, or else the newest that is known.

@@ -103,7 +103,7 @@ async fn attempt(
 ) -> Result<(), LinkError> {
     let (keys, version) = (NewKeys::generate(), version::current(shared, journal));
     let payload =
-        payload::registration(&keys.identity, &keys.signed, version, &shared.settings.borrow());
+        payload::registration(&keys.identity, &keys.signed, version, &shared.settings.get());
     let network = shared
         .network(&request.endpoint)
         .map_err(|error| Interruption::Network(error.to_string()))?;
@@ -295,15 +295,15 @@ impl From<StanzaError> for LinkError {
 
 /// Sends the last step: how the first login went.
 pub async fn report_login(shared: &Shared, steps: Steps) {
-    let mut states = shared.state.subscribe();
+    let mut states = shared.state.watch();
     let last = loop {
-        let state = states.borrow_and_update().clone();
+        let state = crate::State::clone(&states.latest());
         match (state.connection, state.account) {
             (Connection::Stopped { cause, .. }, _) => break Err(cause.into()),
             (connection, Some(account)) if connection.is_logged_in() => {
                 break Ok(LinkStep::Linked(account));
             }
-            _ => states.changed().await.ok(),
+            _ => states.next().await,
         };
     };
     steps.try_send(last).ok();

@@ -77,7 +77,7 @@ async fn keys_that_were_not_stored_are_not_confirmed_to_the_phone() {
         Some(Err(LinkError::Interrupted(Interruption::Storage(_))))
     ));
     assert!(!rig.sim.info().linked);
-    assert_eq!(rig.client.state().borrow().connection, Connection::Unlinked);
+    assert_eq!(rig.client.state().connection, Connection::Unlinked);
 }
 
 #[tokio::test]

@@ -123,11 +123,9 @@ impl Rig {
     }
 
     pub async fn until(&self, holds: impl Fn(&State) -> bool) -> State {
-        let mut state = self.client.state();
-        let seen = tokio::time::timeout(Duration::from_secs(120), state.wait_for(holds)).await;
-        seen.unwrap_or_else(|_| panic!("stuck at {:?}", self.client.state().borrow()))
-            .unwrap()
-            .clone()
+        let mut state = self.client.watch_state();
+        let seen = tokio::time::timeout(Duration::from_secs(120), state.until(holds)).await;
+        seen.unwrap_or_else(|_| panic!("stuck at {:?}", self.client.state())).unwrap().clone()
     }
 
     /// Starts another client on the same store. The one before must have been stopped.

@@ -74,7 +74,7 @@ async fn a_phone_that_stops_short_is_not_waited_for_for_ever() {
     rig.client.stop().await;
     rig.edit(Space::History, "progress", |progress| age(&mut progress["updated"], 3));
     rig.start();
-    assert!(!rig.client.state().borrow().history.in_progress());
+    assert!(!rig.client.state().history.in_progress());
 }
 
 #[tokio::test]
@@ -145,7 +145,7 @@ async fn unlinking_leaves_no_key_behind() {
     rig.sim.wait_acknowledged().unwrap();
     assert_eq!(rig.client.unlink().await, Ok(true));
     assert!(!rig.sim.info().linked);
-    assert_eq!(rig.client.state().borrow().connection, Connection::Unlinked);
+    assert_eq!(rig.client.state().connection, Connection::Unlinked);
     assert!(rig.store.entries.lock().keys().all(|(space, _)| *space == Space::Account));
 }
 
@@ -157,7 +157,7 @@ async fn damaged_keys_are_reported_and_nothing_is_dialled() {
     rig.store.entries.lock().get_mut(&(Space::Device, "noise".to_owned())).unwrap().truncate(7);
     rig.start();
     assert!(matches!(
-        rig.client.state().borrow().connection,
+        rig.client.state().connection,
         Connection::Stopped { cause: Halt::DamagedKeys, .. }
     ));
     rig.client.stop().await;

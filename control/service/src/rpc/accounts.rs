@@ -85,10 +85,10 @@ impl Accounts for Api {
 
     async fn reconnect(&self, request: Request<ReconnectRequest>) -> Reply<AccountStatus> {
         let (call, _) = self.call(request)?;
-        let mut state = call.account.client.state();
-        if state.borrow_and_update().account.is_some() && !call.account.is_online() {
+        let mut state = call.account.client.watch_state();
+        if state.latest().account.is_some() && !call.account.is_online() {
             call.account.client.reconnect();
-            tokio::time::timeout(status::LOGIN_PATIENCE, state.changed()).await.ok();
+            tokio::time::timeout(status::LOGIN_PATIENCE, state.next()).await.ok();
             call.account.until_settled().await;
         }
         Ok(Response::new(status::of(&call.account, &call.config().zone)))
