@@ -18,6 +18,8 @@ pub enum Kind {
     PollEdit,
     /// Some senders use the key of [`Self::PollEdit`] for this, so try that next.
     PollAddOption,
+    /// A bot's answer. Its `target_id` is its own id, or that of the answer which it continues.
+    BotReply,
 }
 
 impl Kind {
@@ -31,6 +33,7 @@ impl Kind {
             Self::EventEdit => "Event Edit",
             Self::PollEdit => "Poll Edit",
             Self::PollAddOption => "Poll Add Option",
+            Self::BotReply => "",
         }
     }
 }
@@ -59,12 +62,20 @@ impl AddOn<'_> {
     }
 
     fn key(&self) -> Secret {
-        derive(self.secret, [self.target_id, self.target_author, self.author, self.kind.label()])
+        let purpose = [self.target_id, self.target_author, self.author, self.kind.label()];
+        match self.kind {
+            Kind::BotReply => {
+                derive(hkdf::<32>(self.secret, &[], b"Bot Message").expose(), purpose)
+            }
+            _ => derive(self.secret, purpose),
+        }
     }
 
     fn associated_data(&self) -> String {
         match self.kind {
-            Kind::PollVote | Kind::EventResponse => format!("{}\0{}", self.target_id, self.author),
+            Kind::PollVote | Kind::EventResponse | Kind::BotReply => {
+                format!("{}\0{}", self.target_id, self.author)
+            }
             _ => String::new(),
         }
     }

@@ -10,6 +10,7 @@ pub mod media;
 pub mod media_retry;
 pub mod padding;
 pub mod pairing_code;
+pub mod passkey;
 mod reporting;
 pub mod tokens;
 

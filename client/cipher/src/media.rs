@@ -68,6 +68,7 @@ pub enum MediaError {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Reference {
     pub kind: Kind,
+    /// A path on the media hosts, or the whole `https` URL of a file that is kept for good.
     pub direct_path: String,
     /// A channel's files have none, and are stored as they are.
     pub key: Option<Secret>,
@@ -91,8 +92,7 @@ impl Reference {
         };
         Ok(Self {
             kind,
-            direct_path: direct_path
-                .starts_with('/')
+            direct_path: (direct_path.starts_with('/') || direct_path.starts_with("https://"))
                 .then(|| direct_path.into())
                 .ok_or(MediaError::Incomplete)?,
             key: match (key, sha256, enc_sha256) {
@@ -102,6 +102,12 @@ impl Reference {
             sha256: hash(sha256)?,
             enc_sha256: hash(enc_sha256)?,
         })
+    }
+
+    /// A file with a key but no hash of its ciphertext is usually stored as it is.
+    pub fn as_unencrypted(&self) -> Option<Self> {
+        (self.key.is_some() && self.sha256.is_some() && self.enc_sha256.is_none())
+            .then(|| Self { key: None, ..self.clone() })
     }
 
     pub fn history(chunk: &HistorySyncNotification) -> Result<Self, MediaError> {

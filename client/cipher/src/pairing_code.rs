@@ -40,6 +40,12 @@ impl Code {
         Self(Secret::filled(|code| code.fill_with(|| ALPHABET[rng.random_range(..ALPHABET.len())])))
     }
 
+    pub(crate) fn from_bits(bytes: [u8; 5]) -> Self {
+        let bits = bytes.iter().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
+        let letter = |place| ALPHABET[(bits >> (35 - 5 * place) & 31) as usize];
+        Self(Secret::filled(|code| *code = std::array::from_fn(letter)))
+    }
+
     /// Slow by design.
     fn mask(&self, salt: &[u8; 32], iv: &[u8; 16], mut bytes: [u8; 32]) -> [u8; 32] {
         let key = Secret::<32>::filled(|key| {

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use reqwest::StatusCode;
+use reqwest::{StatusCode, Url};
 use tokio::io::{AsyncSeek, AsyncSeekExt, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::time::timeout;
 use waxwing_cipher::media::{self, Decryptor, Reference};
@@ -55,10 +55,42 @@ impl Network {
         limit: u64,
         out: &mut (impl AsyncWrite + AsyncSeek + Unpin),
     ) -> Result<u64, NetError> {
+        let urls = self.urls(hosts, file)?;
+        if let Some(plain) = file.as_unencrypted() {
+            match self.fetch_from_any(&urls, &plain, limit, out).await {
+                Err(NetError::Corrupt) => {}
+                outcome => return outcome,
+            }
+        }
+        self.fetch_from_any(&urls, file, limit, out).await
+    }
+
+    /// Where to look for the file, in order.
+    fn urls(&self, hosts: &MediaHosts, file: &Reference) -> Result<Vec<String>, NetError> {
+        let origins = self.media_origins(hosts);
+        let Ok(named) = Url::parse(&file.direct_path) else {
+            return Ok(origins.iter().map(|origin| url(origin, file)).collect());
+        };
+        if !self.endpoint().is_loopback() && self.endpoint().owns(&named) {
+            return Ok(vec![named.into()]);
+        }
+        let path = (hosts.hosts.iter())
+            .find_map(|host| named.as_str().strip_prefix(&format!("https://{host}/")))
+            .ok_or(NetError::ForeignHost)?;
+        Ok(origins.iter().map(|origin| format!("{origin}/{path}")).collect())
+    }
+
+    async fn fetch_from_any(
+        &self,
+        urls: &[String],
+        file: &Reference,
+        limit: u64,
+        out: &mut (impl AsyncWrite + AsyncSeek + Unpin),
+    ) -> Result<u64, NetError> {
         let mut failure = no_media_host();
-        for origin in self.media_origins(hosts) {
+        for url in urls {
             out.rewind().await?;
-            match self.fetch(&origin, file, limit, out).await {
+            match self.fetch(url, file, limit, out).await {
                 Err(error) if error.is_transient() => failure = error,
                 Err(NetError::Status(403 | 404 | 410)) => return Err(NetError::Expired),
                 outcome => return outcome,
@@ -69,12 +101,12 @@ impl Network {
 
     async fn fetch(
         &self,
-        origin: &str,
+        url: &str,
         file: &Reference,
         limit: u64,
         out: &mut (impl AsyncWrite + Unpin),
     ) -> Result<u64, NetError> {
-        let mut response = send(self.client.get(url(origin, file)), StatusCode::OK).await?;
+        let mut response = send(self.client.get(url), StatusCode::OK).await?;
         if response
             .content_length()
             .is_some_and(|stored| stored.saturating_sub(media::OVERHEAD) > limit)

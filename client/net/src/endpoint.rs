@@ -6,6 +6,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 const WHATSAPP_URL: &str = "wss://web.whatsapp.com/ws/chat";
+const WHATSAPP_DOMAINS: [&str; 3] = [".whatsapp.net", ".whatsapp.com", ".fbcdn.net"];
 const WHATSAPP_ROOT_KEY: &str = "142375574d0a587166aae71ebe516437c4a28b73e3695c6ce1f7f9545da8ee6b";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -62,6 +63,20 @@ impl Endpoint {
             || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 
+    /// Whether it is on loopback or under `.test`, a domain that is never given out.
+    pub fn is_simulated(&self) -> bool {
+        self.is_loopback() || is_under(&self.url, ".test")
+    }
+
+    /// Whether `url` is within this service's own domains, so that a redirect or a sender may name it.
+    pub(crate) fn owns(&self, url: &Url) -> bool {
+        let is_own = match self.is_simulated() {
+            true => is_under(url, ".test"),
+            false => url.port().is_none() && WHATSAPP_DOMAINS.iter().any(|own| is_under(url, own)),
+        };
+        is_own && url.scheme() == "https" && url.username().is_empty()
+    }
+
     /// The WebSocket's URL with `http` in place of `ws`.
     pub(crate) fn http_url(&self) -> String {
         self.url().replacen("ws", "http", 1)
@@ -71,6 +86,10 @@ impl Endpoint {
     pub(crate) fn http_origin(&self) -> String {
         self.url.origin().ascii_serialization().replacen("ws", "http", 1)
     }
+}
+
+fn is_under(url: &Url, domain: &str) -> bool {
+    url.domain().is_some_and(|name| name.ends_with(domain))
 }
 
 impl Default for Endpoint {

@@ -20,6 +20,8 @@ pub enum NetError {
     /// The phone may be able to upload it again.
     #[error("the file is no longer on the media host")]
     Expired,
+    #[error("its message points to a server that is not one of WhatsApp's")]
+    ForeignHost,
     #[error("the file fails its integrity check")]
     Corrupt,
     #[error("the file is larger than the limit of {limit} bytes")]

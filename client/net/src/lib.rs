@@ -2,7 +2,8 @@
 //!
 //! All of it goes through one [`Network`], made for one [`Endpoint`]. For a loopback endpoint every
 //! URL has the endpoint's own host and port and neither proxies nor redirects are followed, so an
-//! account linked to a simulator cannot be led anywhere else.
+//! account linked to a simulator cannot be led anywhere else. Any other endpoint takes the
+//! way to WhatsApp, with TLS and proxies; one under `.test` is never led out of that domain.
 
 mod download;
 mod endpoint;

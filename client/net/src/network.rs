@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
-use reqwest::{Client, RequestBuilder, Response, StatusCode, Upgraded};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Upgraded, Url};
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
@@ -20,6 +20,7 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Twice the largest Noise frame.
 const MAX_SOCKET_MESSAGE: usize = 32 << 20;
+const MAX_REDIRECTS: usize = 3;
 const MAX_SCRIPT: usize = 16 << 20;
 
 /// The site serves its script only to what looks like a browser.
@@ -63,7 +64,13 @@ impl Network {
             let localhost = [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
             builder.no_proxy().redirect(Policy::none()).resolve_to_addrs("localhost", &localhost)
         } else {
-            builder.https_only(true).redirect(Policy::limited(3))
+            let service = endpoint.clone();
+            builder.https_only(true).redirect(Policy::custom(move |redirect| {
+                match redirect.previous().len() <= MAX_REDIRECTS && service.owns(redirect.url()) {
+                    true => redirect.follow(),
+                    false => redirect.stop(),
+                }
+            }))
         };
         // The demo has to run on a machine that has no root certificates.
         let builder =
@@ -113,7 +120,13 @@ impl Network {
         if self.endpoint.is_loopback() {
             return vec![self.endpoint.http_origin()];
         }
-        media.hosts.iter().map(|host| format!("https://{host}")).collect()
+        let origins = media.hosts.iter().map(|host| format!("https://{host}"));
+        // WhatsApp may name any host, but a simulator must not lead to a real one.
+        let is_allowed = |origin: &String| {
+            !self.endpoint.is_simulated()
+                || Url::parse(origin).is_ok_and(|url| self.endpoint.owns(&url))
+        };
+        origins.filter(is_allowed).collect()
     }
 }
 

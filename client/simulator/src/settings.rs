@@ -34,6 +34,8 @@ pub struct Settings {
     pub streams_backlog: bool,
     /// Announce the end of a backlog only once all of it has been answered.
     pub delays_backlog_end: bool,
+    /// The names that are announced as media hosts. With none, it is the simulator's own address.
+    pub media_hosts: Vec<String>,
 
     /// Linking stops at the passkey step.
     pub demands_passkey: bool,
@@ -83,6 +85,7 @@ impl Default for Settings {
             query_errors: BTreeMap::new(),
             streams_backlog: false,
             delays_backlog_end: false,
+            media_hosts: Vec::new(),
             demands_passkey: false,
             lid_migrated: true,
             demands_tokens: false,

@@ -51,7 +51,7 @@ pub fn of(account: &Account, zone: &TimeZone) -> AccountStatus {
             .as_ref()
             .map(|own| format!("+{}", own.phone.user()))
             .unwrap_or_default(),
-        simulated: account.client.endpoint().is_some_and(|endpoint| endpoint.is_loopback()),
+        simulated: account.client.endpoint().is_some_and(|endpoint| endpoint.is_simulated()),
         last_sync: state.last_synced.map(from_seconds),
         phone_seen: state.phone_last_seen.map(from_seconds),
         backlog: account.client.counters().backlog.try_into().unwrap_or(u32::MAX),

@@ -42,9 +42,13 @@ impl World {
     pub(super) fn media_connection(&self) -> Node {
         let connection =
             Node::new("media_conn").with("auth", AUTH).with("ttl", 300).with("auth_ttl", 21_600);
-        connection.with("max_buckets", 12).with_child(
-            Node::new("host").with("hostname", &self.media_host).with("type", "primary"),
-        )
+        let own = std::slice::from_ref(&self.media_host);
+        let named = &self.settings.media_hosts;
+        let hosts = if named.is_empty() { own } else { named }.iter().enumerate();
+        connection.with("max_buckets", 12).with_children(hosts.map(|(place, name)| {
+            let kind = if place == 0 { "primary" } else { "fallback" };
+            Node::new("host").with("hostname", name).with("type", kind)
+        }))
     }
 
     /// Returns the direct path.

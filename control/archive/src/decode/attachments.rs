@@ -39,12 +39,19 @@ fn unless_once(view_once: bool, kind: MessageKind) -> MessageKind {
     if view_once { MessageKind::ViewOnce } else { kind }
 }
 
-pub(super) fn image(photo: wa::ImageMessage) -> WithContext {
+/// A channel's post may have only a URL.
+fn path_or_url(path: Option<String>, url: Option<String>) -> Option<String> {
+    path.filter(|path| !path.is_empty()).or(url)
+}
+
+pub(super) fn image(mut photo: wa::ImageMessage) -> WithContext {
+    photo.direct_path = path_or_url(photo.direct_path, photo.static_url.take());
     let kind = unless_once(photo.view_once(), MessageKind::Image);
     attachment!(photo, kind, photo.caption, { width: photo.width, height: photo.height })
 }
 
-pub(super) fn video(film: wa::VideoMessage) -> WithContext {
+pub(super) fn video(mut film: wa::VideoMessage) -> WithContext {
+    film.direct_path = path_or_url(film.direct_path, film.static_url.take());
     let kind = unless_once(film.view_once(), MessageKind::Video);
     attachment!(film, kind, film.caption, { width: film.width, height: film.height, seconds: film.seconds })
 }

@@ -132,6 +132,7 @@ fn from_network(error: NetError) -> Status {
     let (code, reason) = match error {
         NetError::Corrupt => (Code::DataLoss, "FILE_CORRUPT"),
         NetError::Expired => (Code::FailedPrecondition, "FILE_EXPIRED"),
+        NetError::ForeignHost => (Code::FailedPrecondition, "FILE_GONE"),
         NetError::TooLarge { .. } => (Code::FailedPrecondition, "FILE_TOO_LARGE"),
         NetError::File(_) => (Code::Internal, "ARCHIVE_UNUSABLE"),
         _ => (Code::Unavailable, "DOWNLOAD_FAILED"),
