@@ -32,6 +32,14 @@ pub enum Request {
     ScanQr {
         text: String,
     },
+    /// Takes WebAuthn request options as JSON, and answers with a credential as JSON.
+    SignWithPasskey {
+        options: String,
+    },
+    /// Answers with a [`crate::ExportedPasskey`].
+    ExportPasskey,
+    /// Answers with the code that the phone shows after the passkey, or null.
+    ConfirmationCode,
     /// Answers with the number of events.
     Play {
         events: String,

@@ -10,8 +10,8 @@ use crate::people::{DeviceId, digits};
 use crate::server::LinkId;
 use crate::world::{World, now};
 use crate::{
-    Addressing, Change, Damage, Error, File, GroupChange, HostedFile, Say, Sent, Settings,
-    Simulator,
+    Addressing, BotReply, Change, Damage, Error, ExportedPasskey, File, GroupChange, HostedFile,
+    Say, Sent, Settings, Simulator,
 };
 
 impl Simulator {
@@ -29,6 +29,20 @@ impl Simulator {
         self.update(|world| world.type_code(self.owner, code))
     }
 
+    /// The server withdraws the pairing code that is waiting, and asks the client for another.
+    pub fn retire_code(&self) -> Result<(), Error> {
+        self.update(|world| world.retire_code(self.owner))
+    }
+
+    /// Plays the owner's browser: takes request options and gives a credential, both as JSON.
+    pub fn sign_with_passkey(&self, options: &str) -> Result<String, Error> {
+        self.update(|world| world.sign_with_passkey(self.owner, options))
+    }
+
+    pub fn export_passkey(&self) -> Result<ExportedPasskey, Error> {
+        self.update(|world| world.export_passkey(self.owner))
+    }
+
     /// Removes this account's clients, as from the phone.
     pub fn unlink(&self) {
         self.update(|world| {
@@ -44,6 +58,20 @@ impl Simulator {
     /// The message by which `from` changes `target`, to pass to [`Self::say`].
     pub fn amend(&self, from: &str, target: &Sent, change: Change) -> Result<Say, Error> {
         self.update(|world| world.amend(self.owner, from, target, change))
+    }
+
+    /// Returns the reply's id.
+    pub fn reply_as_bot(&self, reply: &BotReply) -> Result<String, Error> {
+        self.update(|world| world.reply_as_bot(self.owner, reply))
+    }
+
+    /// Posts in the channel of this name, which the account follows from now on.
+    pub fn post_in_channel(&self, name: &str, message: &wa::Message) -> Jid {
+        self.update(|world| {
+            let channel = world.follow_channel(self.owner, name);
+            world.post_in_channel(&channel, message);
+            channel
+        })
     }
 
     /// Delivers what [`crate::Fault::Hold`] kept back.
@@ -123,6 +151,14 @@ impl Simulator {
         self.with_device(who, |world, device| match device.index {
             0 => world.reinstall(device.person),
             _ => world.remove_device(device),
+        })
+    }
+
+    /// Lists one more companion for a person, which does not exist. Nobody is told.
+    pub fn add_stale_device(&self, who: &str) -> Result<(), Error> {
+        self.with_device(who, |world, DeviceId { person, .. }| {
+            let index = world[person].last_device + 50;
+            world[person].stale_devices.insert(index);
         })
     }
 

@@ -7,6 +7,7 @@
 //!
 //! [`Simulator`] is the whole interface; [`control`] offers it to other processes.
 
+mod agenda;
 mod content;
 pub mod control;
 mod demo;
@@ -23,15 +24,17 @@ mod script;
 mod server;
 mod settings;
 mod simulator;
+mod webauthn;
 mod world;
 
 pub use error::Error;
 pub use memory::Memory;
 pub use observed::{Login, Received, Seen};
 pub use people::Addressing;
-pub use phone::Change;
+pub use phone::{BotReply, Change};
 pub use say::{Fault, Say, Sent};
 pub use server::{Damage, File, GroupChange, HostedFile};
 pub use settings::Settings;
 pub use simulator::{GroupInfo, Info, OWNER, Simulator};
 pub use waxwing_cipher::app_state::Mutation;
+pub use webauthn::ExportedPasskey;

@@ -68,9 +68,18 @@ impl Port {
             let routes =
                 http::routes().route("/ws/chat", get(socket::upgrade)).with_state(shared.clone());
             runtime.spawn(axum::serve(listener, routes).into_future());
+            runtime.spawn(keep_agenda(shared.clone()));
         }
         let (running, stopped) = oneshot::channel();
         thread::Builder::new().name("simulator".into()).spawn(move || runtime.block_on(stopped))?;
         Ok(Self { shared, endpoint, root_key: root.public(), _running: running })
+    }
+}
+
+async fn keep_agenda(shared: Arc<Shared>) {
+    let changed = shared.world.lock().agenda.changed.clone();
+    loop {
+        let pause = shared.update(World::run_due_tasks);
+        tokio::time::timeout(pause, changed.notified()).await.ok();
     }
 }

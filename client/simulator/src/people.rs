@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::{Index, IndexMut};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use waxwing_signal::{Bundle, PreKey};
@@ -10,7 +11,11 @@ use waxwing_wire::{Jid, Node, Server};
 
 use crate::Error;
 use crate::server::AppState;
+use crate::webauthn::Passkey;
 use crate::world::{World, lasting_number};
+
+/// Above any number that a companion is given here.
+const STALE_DEVICE: u16 = 90;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PersonId(usize);
@@ -66,6 +71,14 @@ pub struct Person {
     pub addressing: Addressing,
     pub devices: BTreeMap<u16, Published>,
     pub last_device: u16,
+    /// Companions that are gone, but listed until someone has asked for their keys.
+    pub stale_devices: BTreeSet<u16>,
+    /// Made when it is first needed.
+    pub passkey: Option<Passkey>,
+    /// Pairing codes asked for since a client was last linked.
+    pub codes_asked: u32,
+    /// When its clients asked for a group's details, within the last minute.
+    pub group_queries: VecDeque<Instant>,
     /// The privacy token that this person hands out.
     pub token: Vec<u8>,
     pub blocked: BTreeSet<PersonId>,
@@ -147,6 +160,15 @@ impl World {
             addressing: Addressing::default(),
             devices: BTreeMap::new(),
             last_device: 0,
+            stale_devices: self
+                .settings
+                .lists_stale_devices
+                .then_some(STALE_DEVICE)
+                .into_iter()
+                .collect(),
+            passkey: None,
+            codes_asked: 0,
+            group_queries: VecDeque::new(),
             token: self.random_bytes::<11>(),
             blocked: BTreeSet::new(),
             app_state: AppState::new(&mut self.rng),

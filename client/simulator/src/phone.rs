@@ -3,11 +3,14 @@
 //! Only what passes between a puppet and a client is encrypted; puppets have no need to tell each
 //! other anything.
 
+mod bot;
 mod changes;
+mod history;
 mod peer;
 mod receiving;
 mod sending;
 
+pub use bot::BotReply;
 pub use changes::Change;
 pub use sending::Original;
 

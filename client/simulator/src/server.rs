@@ -1,6 +1,7 @@
 //! The simulated server: what it does with each stanza from a client.
 
 mod app_state;
+mod channels;
 mod group_queries;
 mod groups;
 mod keys;
@@ -9,6 +10,8 @@ mod linking;
 mod login;
 mod media;
 mod messages;
+mod pairing_code;
+mod passkey;
 mod queries;
 mod queue;
 mod receipts;
@@ -16,6 +19,7 @@ mod users;
 mod variation;
 
 pub use app_state::{AppState, Damage};
+pub use channels::Channel;
 pub use groups::{Group, GroupChange};
 pub use keys::read_bundle;
 pub use link::{Link, LinkId};

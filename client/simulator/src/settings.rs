@@ -37,8 +37,32 @@ pub struct Settings {
     /// The names that are announced as media hosts. With none, it is the simulator's own address.
     pub media_hosts: Vec<String>,
 
-    /// Linking stops at the passkey step.
+    /// Otherwise a backlog just stops, with no `<offline>` after it.
+    pub announces_backlog_end: bool,
+    /// An account that asks for groups' details more often gets error 429.
+    pub group_queries_per_minute: usize,
+    /// Everyone who is named from now on has a listed companion that no longer exists.
+    pub lists_stale_devices: bool,
+    /// One such device makes a whole request for keys fail, and not only its own part.
+    pub refuses_whole_key_request: bool,
+
+    /// Opening Linked Devices on the phone sends notifications that lead nowhere.
+    pub sends_strays_while_linking: bool,
+    /// How long the server keeps a connection whose code has not been used.
+    pub linking_seconds: u64,
+    /// The next scan fails on the phone, and the server retires the QR code's secret.
+    pub fails_next_scan: bool,
+    /// Linking needs the account's passkey.
     pub demands_passkey: bool,
+    /// The page on which the passkey must be used.
+    pub passkey_origin: String,
+    /// The passkey's relying party.
+    pub passkey_domain: String,
+    /// Otherwise a client has to ask for the passkey's options.
+    pub volunteers_passkey_options: bool,
+
+    /// Privacy tokens must be issued to LIDs, as feature flag 14303 then says.
+    pub issues_tokens_to_lids: bool,
     /// Otherwise a direct message to the LID of someone whose number is known gets error 400.
     pub lid_migrated: bool,
     /// A direct message without the recipient's privacy token gets error 463.
@@ -54,8 +78,18 @@ pub struct Settings {
     pub sends_receipts: bool,
     /// Simulated devices send a message again when asked to.
     pub answers_retries: bool,
-    /// Otherwise an account's phone ignores requests for history, messages, keys and media.
+    /// Otherwise the server acknowledges a message to oneself, and does not deliver it.
+    pub delivers_notes_to_self: bool,
+    /// Otherwise an account's phone sleeps: it sends no more history, and ignores requests for
+    /// history, messages, keys and media.
     pub phone_online: bool,
+    /// The phone falls asleep, until `phone_online` is set, after this many more chunks of history.
+    pub phone_sleeps_after_chunks: Option<u32>,
+    /// How many times shorter than in life the phone's pauses between chunks of history are.
+    #[serde(default = "as_in_life")]
+    pub phone_speed: u32,
+    /// A new client finds a chat that is known only by LID, and a channel that posts.
+    pub has_odd_chats: bool,
     /// The phone ignores this many more requests for older history.
     pub ignored_history_requests: u32,
     /// Otherwise the phone says that expired media is gone.
@@ -68,7 +102,12 @@ pub struct Settings {
     pub damages_snapshots: bool,
 }
 
-/// For tests: strict, varied and repeatable.
+fn as_in_life() -> u32 {
+    1
+}
+
+/// Strict, varied, repeatable and as awkward as life, except that the phone's minutes pass in a
+/// tenth of a second.
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -86,7 +125,18 @@ impl Default for Settings {
             streams_backlog: false,
             delays_backlog_end: false,
             media_hosts: Vec::new(),
+            announces_backlog_end: true,
+            group_queries_per_minute: 60,
+            lists_stale_devices: true,
+            refuses_whole_key_request: false,
+            sends_strays_while_linking: true,
+            linking_seconds: 160,
+            fails_next_scan: false,
             demands_passkey: false,
+            passkey_origin: "https://web.whatsapp.com".to_owned(),
+            passkey_domain: "whatsapp.com".to_owned(),
+            volunteers_passkey_options: true,
+            issues_tokens_to_lids: false,
             lid_migrated: true,
             demands_tokens: false,
             next_ack_error: None,
@@ -94,7 +144,11 @@ impl Default for Settings {
             next_client_fault: None,
             sends_receipts: true,
             answers_retries: true,
+            delivers_notes_to_self: true,
             phone_online: true,
+            phone_sleeps_after_chunks: None,
+            phone_speed: 600,
+            has_odd_chats: true,
             ignored_history_requests: 0,
             phone_keeps_media: true,
             inlines_history: true,
@@ -105,7 +159,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// For a process that may run for days and be handed a large backlog.
+    /// For a process that may run for days and be handed a large backlog. It keeps nobody waiting.
     pub fn demo() -> Self {
         Self {
             seed: rand::random(),
@@ -113,6 +167,10 @@ impl Settings {
             keeps_transcript: false,
             varies_encoding: false,
             streams_backlog: true,
+            group_queries_per_minute: 1_000_000,
+            lists_stale_devices: false,
+            phone_speed: u32::MAX,
+            has_odd_chats: false,
             ..Self::default()
         }
     }

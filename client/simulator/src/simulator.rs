@@ -150,7 +150,15 @@ impl Simulator {
                 world.links.values().filter_map(|link| link.device).filter(is_removed).count();
             leaving
                 + clients
-                    .map(|it| it.pending() + it.stale_collections.len() + usize::from(!it.welcomed))
+                    .map(|it| {
+                        let history =
+                            if world.settings.phone_online { it.history_to_come.len() } else { 0 };
+                        // Counted twice, so that sending a chunk is progress too.
+                        it.pending()
+                            + 2 * history
+                            + it.stale_collections.len()
+                            + usize::from(!it.welcomed)
+                    })
                     .sum::<usize>()
         })
     }
@@ -168,6 +176,22 @@ impl Simulator {
         self.read(|world| {
             world.clients_of(self.owner).into_iter().map(|it| world.address(it, false)).collect()
         })
+    }
+
+    /// The phone's list of linked devices. It keeps the name only of a kind that it knows.
+    pub fn device_names(&self) -> Vec<String> {
+        self.read(|world| {
+            let name = |client| match &world.clients[&client].properties {
+                it if it.platform_type() == wa::PlatformType::Unknown => "Other device".to_owned(),
+                it => it.os().to_owned(),
+            };
+            world.clients_of(self.owner).into_iter().map(name).collect()
+        })
+    }
+
+    /// The code that the phone asks the owner to compare after the passkey, if it does.
+    pub fn confirmation_code(&self) -> Option<String> {
+        self.read(|world| world.confirmation_code(self.owner))
     }
 
     /// How many stanzas this account's clients have yet to answer.

@@ -11,21 +11,24 @@ use rand::{RngExt, SeedableRng};
 use sha2::{Digest, Sha256};
 use waxwing_wire::{Jid, Node};
 
+use crate::agenda::Agenda;
 use crate::observed::{Login, Received, Stanza};
 use crate::people::{DeviceId, Person, PersonId};
 use crate::phone::{Original, Puppet};
-use crate::server::{Client, Group, HostedFile, Link, LinkId};
+use crate::server::{Channel, Client, Group, HostedFile, Link, LinkId};
 use crate::{Sent, Settings};
 
 pub struct World {
     pub settings: Settings,
     pub rng: StdRng,
     pub media_host: String,
+    pub agenda: Agenda,
 
     pub people: Vec<Person>,
     /// Both names of each person.
     pub directory: HashMap<Jid, PersonId>,
     pub groups: BTreeMap<Jid, Group>,
+    pub channels: BTreeMap<Jid, Channel>,
     pub puppets: HashMap<DeviceId, Puppet>,
     pub clients: BTreeMap<DeviceId, Client>,
     pub links: BTreeMap<LinkId, Link>,
@@ -52,9 +55,11 @@ impl World {
             rng: StdRng::seed_from_u64(settings.seed),
             settings,
             media_host,
+            agenda: Agenda::default(),
             people: Vec::new(),
             directory: HashMap::new(),
             groups: BTreeMap::new(),
+            channels: BTreeMap::new(),
             puppets: HashMap::new(),
             clients: BTreeMap::new(),
             links: BTreeMap::new(),

@@ -73,6 +73,9 @@ impl Simulator {
             Request::SeedDemo => json!(self.seed_demo()?),
             Request::TypeCode { code } => json!(self.type_code(&code)?),
             Request::ScanQr { text } => json!(self.scan_qr(&text)?),
+            Request::SignWithPasskey { options } => json!(self.sign_with_passkey(&options)?),
+            Request::ExportPasskey => json!(self.export_passkey()?),
+            Request::ConfirmationCode => json!(self.confirmation_code()),
             Request::Play { events, directory, wait } => {
                 let count = self.play_in(&events, &directory)?;
                 wait.then(|| self.wait_acknowledged()).transpose()?;

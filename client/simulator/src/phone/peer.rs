@@ -1,13 +1,10 @@
-//! What an account's phone does for its clients: keys, history, and messages that they missed.
+//! What an account's phone does for its clients: keys, and messages that they missed.
 
 use prost::Message as _;
-use waxwing_cipher::media::Kind;
 use waxwing_whatsapp as wa;
-use waxwing_whatsapp::{EndOfHistoryTransferType as End, HistorySyncType, ProtocolType};
-use waxwing_wire::Jid;
+use waxwing_whatsapp::ProtocolType;
 
 use crate::people::{Chat, DeviceId, PersonId};
-use crate::server::deflate;
 use crate::world::World;
 
 impl World {
@@ -19,11 +16,7 @@ impl World {
         if self.settings.volunteers_app_state_key {
             self.share_key(client);
         }
-        let mut history = self[client.person].history.clone();
-        if history.is_empty() {
-            history.push(wa::HistorySync { progress: Some(100), ..Default::default() });
-        }
-        history.into_iter().for_each(|chunk| self.send_history(client, chunk, None));
+        self.start_history(client);
         self.clients.entry(client).and_modify(|client| client.welcomed = true);
     }
 
@@ -34,40 +27,6 @@ impl World {
             ProtocolType::AppStateSyncKeyShare,
             wa::ProtocolMessage { app_state_sync_key_share: share, ..Default::default() },
         );
-    }
-
-    pub fn send_history(
-        &mut self,
-        client: DeviceId,
-        mut chunk: wa::HistorySync,
-        request: Option<&str>,
-    ) {
-        chunk.set_sync_type(chunk.sync_type());
-        let mut encoded = chunk.encode_to_vec();
-        self.add_unknown_field(&mut encoded);
-        let compressed = deflate(&encoded, &[]);
-        let mut notification = wa::HistorySyncNotification {
-            sync_type: chunk.sync_type,
-            chunk_order: chunk.chunk_order,
-            progress: chunk.progress,
-            peer_data_request_session_id: request.map(str::to_owned),
-            ..Default::default()
-        };
-        if self.settings.inlines_history && chunk.sync_type() == HistorySyncType::InitialBootstrap {
-            notification.initial_hist_bootstrap_inline_payload = Some(compressed);
-        } else {
-            let (path, encrypted) = self.upload(Kind::History, &compressed);
-            notification.direct_path = Some(path);
-            notification.media_key = Some(encrypted.key.expose().to_vec());
-            notification.file_sha256 = Some(encrypted.sha256.to_vec());
-            notification.file_enc_sha256 = Some(encrypted.enc_sha256.to_vec());
-            notification.file_length = Some(encrypted.length);
-        }
-        let body = wa::ProtocolMessage {
-            history_sync_notification: Some(notification),
-            ..Default::default()
-        };
-        self.tell(client, ProtocolType::HistorySyncNotification, body);
     }
 
     pub(super) fn serve_request(
@@ -150,50 +109,5 @@ impl World {
             push_name: self[author].push_name.clone(),
             ..Default::default()
         })
-    }
-
-    fn serve_older_history(
-        &mut self,
-        client: DeviceId,
-        id: &str,
-        wanted: &wa::HistorySyncOnDemandRequest,
-    ) {
-        if let Some(left) = self.settings.ignored_history_requests.checked_sub(1) {
-            return self.settings.ignored_history_requests = left;
-        }
-        let Ok(chat) = wanted.chat_jid().parse::<Jid>() else { return };
-        let chat = self.device_at(&chat).map_or(chat, |device| self[device.person].pn.clone());
-        let all =
-            self[client.person].older_history.get(&chat).map(Vec::as_slice).unwrap_or_default();
-        let is_anchor = |it: &wa::WebMessageInfo| {
-            it.key.as_ref().is_some_and(|key| key.id() == wanted.oldest_msg_id())
-        };
-        let end = all.iter().position(is_anchor).unwrap_or_else(|| {
-            all.partition_point(|it| {
-                it.message_timestamp() < wanted.oldest_msg_timestamp_ms().unsigned_abs()
-            })
-        });
-        let start = end.saturating_sub(wanted.on_demand_msg_count().unsigned_abs() as usize);
-        let page = all[start..end]
-            .iter()
-            .rev()
-            .map(|it| wa::HistorySyncMsg { message: Some(it.clone()), msg_order_id: None });
-        let rest = if start == 0 {
-            End::CompleteAndNoMoreMessageRemainOnPrimary
-        } else {
-            End::CompleteOnDemandSyncButMoreMsgRemainOnPrimary
-        };
-        let conversation = wa::Conversation {
-            id: wanted.chat_jid.clone(),
-            messages: page.collect(),
-            end_of_history_transfer_type: Some(rest.into()),
-            ..Default::default()
-        };
-        let chunk = wa::HistorySync {
-            sync_type: Some(HistorySyncType::OnDemand.into()),
-            conversations: vec![conversation],
-            ..Default::default()
-        };
-        self.send_history(client, chunk, Some(id));
     }
 }

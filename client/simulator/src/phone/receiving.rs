@@ -137,6 +137,12 @@ impl World {
                 return Ok(());
             }
         }
+        if let Chat::Group(id) = &route.chat {
+            require(
+                message.reaction_message.is_none() || !self.groups[id].has("default_sub_group"),
+                "a reaction in a community's announcements must be encrypted",
+            )?;
+        }
         if reader == route.from.person.phone() {
             self.download(&message).transpose().map_err(violation)?;
         }

@@ -1,5 +1,7 @@
 //! What a client can ask about groups, and do to them.
 
+use std::time::{Duration, Instant};
+
 use waxwing_wire::{Jid, Node};
 
 use super::GroupChange;
@@ -17,6 +19,9 @@ impl World {
         let to = query.jid("to")?;
         if to.user().is_empty() {
             return self.handle_directory_query(asker, query, body).map(Some);
+        }
+        if body.tag == "query" {
+            self.count_group_query(asker)?;
         }
         let group = self.joined_group(asker, &to)?;
         let is_for_any_member =
@@ -38,6 +43,14 @@ impl World {
         };
         self.change_group(&to, asker, change);
         Ok(None)
+    }
+
+    fn count_group_query(&mut self, asker: PersonId) -> Verdict {
+        let limit = self.settings.group_queries_per_minute;
+        let times = &mut self[asker].group_queries;
+        while times.pop_front_if(|time| time.elapsed() > Duration::from_secs(60)).is_some() {}
+        times.push_back(Instant::now());
+        if times.len() > limit { Err(Objection::Code(429)) } else { Ok(()) }
     }
 
     pub(super) fn joined_group(&self, member: PersonId, id: &Jid) -> Verdict<&super::Group> {

@@ -19,9 +19,7 @@ impl World {
         query: &Node,
     ) -> Verdict<Option<Node>> {
         if let Some(wanted) = query.child("key") {
-            let users =
-                wanted.children_named("user").map(|user| Ok(self.bundle_for(&user.jid("jid")?)));
-            return Ok(Some(Node::new("list").with_children(users.collect::<Verdict<Vec<_>>>()?)));
+            return self.hand_out_keys(wanted).map(Some);
         }
         let published =
             self[device.person].devices.get_mut(&device.index).ok_or(Objection::Code(401))?;
@@ -37,6 +35,19 @@ impl World {
             }
             _ => upload(published, query).map(|()| None),
         }
+    }
+
+    fn hand_out_keys(&mut self, wanted: &Node) -> Verdict<Node> {
+        let users = wanted.children_named("user").map(|user| user.jid("jid"));
+        let users = users.collect::<Result<Vec<_>, _>>()?;
+        let mut names_stale = false;
+        for device in Vec::from_iter(users.iter().filter_map(|jid| self.device_at(jid))) {
+            names_stale |= self[device.person].stale_devices.remove(&device.index);
+        }
+        if names_stale && self.settings.refuses_whole_key_request {
+            return Err(Objection::Code(406));
+        }
+        Ok(Node::new("list").with_children(users.iter().map(|jid| self.bundle_for(jid))))
     }
 
     /// A device's keys, with a one-time key that nobody else will get.

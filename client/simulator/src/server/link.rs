@@ -162,7 +162,9 @@ impl World {
                         break;
                     }
                     let done = bulletin(Node::new("offline").with("count", *count));
-                    output.stanzas.extend(waxwing_wire::encode(&done));
+                    if self.settings.announces_backlog_end {
+                        output.stanzas.extend(waxwing_wire::encode(&done));
+                    }
                     link.phase = Phase::Live;
                 }
                 Phase::Backlog { credit: credit @ 1.., .. } => *credit -= 1,

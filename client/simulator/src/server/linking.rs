@@ -1,40 +1,41 @@
-//! Linking a new client, by QR code or pairing code: the server's part and the phone's.
+//! Linking a new client, from its registration and QR code to the phone's vouching for it.
+
+use std::time::{Duration, Instant};
 
 use base64::prelude::*;
 use md5::{Digest, Md5};
 use prost::Message as _;
 use waxwing_cipher::adv::{self, DeviceIdentity};
-use waxwing_cipher::pairing_code::{Code, Exchange, PairingError};
 use waxwing_signal::{Bundle, KEY_TYPE, PreKey, PublicKey, Secret};
 use waxwing_whatsapp as wa;
 use waxwing_wire::{Jid, Node};
 
+use super::pairing_code::{CODE_TAG, CodeRequest};
+use super::passkey::PasskeyStep;
 use super::{Client, LinkId, leaf};
 use crate::Error;
-use crate::error::{Objection, Verdict, require, violation};
+use crate::error::{Verdict, require, violation};
 use crate::people::{DeviceId, PersonId, Published};
 use crate::world::{World, now};
 
 const QR_PREFIX: &str = "https://wa.me/settings/linked_devices#";
-const BROWSERS: [&str; 7] = ["Chrome", "Edge", "Firefox", "IE", "Opera", "Safari", "Desktop"];
-const CODE_TAG: &str = "link_code_companion_reg";
+/// How long the first QR code lasts, and each later one.
+const QR_SECONDS: (u64, u64) = (60, 20);
+/// For the time between scanning and the server's hearing of it.
+const QR_GRACE_SECONDS: u64 = 5;
 
 pub struct Registration {
-    noise_key: PublicKey,
-    bundle: Bundle,
+    pub noise_key: PublicKey,
+    pub bundle: Bundle,
+    pub properties: wa::DeviceProps,
+    began: Instant,
     refs: Vec<String>,
-    code: Option<CodeRequest>,
+    /// The secret of a QR code whose scan failed.
+    retired_secret: Option<Secret>,
+    pub code: Option<CodeRequest>,
+    pub passkey: Option<PasskeyStep>,
     /// The id of `pair-success`, and the device that it offers.
     offer: Option<(String, DeviceId)>,
-}
-
-#[derive(Clone)]
-struct CodeRequest {
-    person: PersonId,
-    reference: String,
-    hello: Vec<u8>,
-    /// The phone's side, once a code has been typed.
-    exchange: Option<Exchange>,
 }
 
 impl World {
@@ -55,8 +56,8 @@ impl World {
             keys.build_hash() == &Md5::digest(dotted)[..],
             "the build hash must be the version's MD5",
         )?;
-        let properties = wa::DeviceProps::decode(keys.device_props());
-        require(properties.is_ok_and(|it| it.os.is_some()), "the device must describe itself")?;
+        let properties = wa::DeviceProps::decode(keys.device_props()).unwrap_or_default();
+        require(properties.os.is_some(), "the device must describe itself")?;
 
         let refs: Vec<_> = (0..6)
             .map(|_| format!("2@{}", BASE64_STANDARD.encode(self.random_bytes::<48>())))
@@ -65,18 +66,36 @@ impl World {
             Node::new("pair-device").with_children(refs.iter().map(|it| leaf("ref", it.as_str())));
         let request = self.linking_request().with_child(offer);
         self.send(link, request);
-        let registration = Registration { noise_key, bundle, refs, code: None, offer: None };
+        let registration = Registration {
+            noise_key,
+            bundle,
+            properties,
+            began: Instant::now(),
+            refs,
+            retired_secret: None,
+            code: None,
+            passkey: None,
+            offer: None,
+        };
         self.links.entry(link).and_modify(|link| link.registration = Some(registration));
+        self.after(Duration::from_secs(self.settings.linking_seconds), move |world| {
+            if world.registration(link).is_ok_and(|it| it.passkey.is_none()) {
+                world.links.remove(&link);
+            }
+        });
         Ok(())
     }
 
-    fn registration(&mut self, link: LinkId) -> Verdict<&mut Registration> {
+    pub(super) fn registration(&mut self, link: LinkId) -> Verdict<&mut Registration> {
         let registration = self.links.get_mut(&link).and_then(|link| link.registration.as_mut());
         registration.ok_or_else(|| violation("the client is neither registering nor logged in"))
     }
 
     /// The newest waiting registration for which `pick` has something.
-    fn waiting<T>(&self, pick: impl Fn(&Registration) -> Option<T>) -> Result<(LinkId, T), Error> {
+    pub(super) fn waiting<T>(
+        &self,
+        pick: impl Fn(&Registration) -> Option<T>,
+    ) -> Result<(LinkId, T), Error> {
         let mut open = self.links.iter().rev().filter(|(_, link)| link.is_listening());
         open.find_map(|(id, link)| Some((*id, pick(link.registration.as_ref()?)?)))
             .ok_or(Error::NobodyLinking)
@@ -86,22 +105,10 @@ impl World {
         match (node.tag.as_str(), node.attr("type"), node.attr("xmlns")) {
             ("iq", Some("result" | "error"), _) => self.take_countersignature(link, node),
             ("iq", _, Some("w:p")) => self.answer(link, node, |_| Ok(None)),
-            ("iq", _, Some("md")) => {
-                let step = node.required_child(CODE_TAG)?;
-                let mut agreed = None;
-                self.answer(link, node, |world| match step.attr("stage") {
-                    Some("companion_hello") => world.take_code_request(link, step).map(Some),
-                    Some("companion_finish") => {
-                        agreed = world.take_key_bundle(link, step)?;
-                        Ok(None)
-                    }
-                    _ => Err(violation("the server does not know this stage")),
-                })?;
-                agreed
-                    .into_iter()
-                    .for_each(|(person, secret)| self.offer_identity(link, person, &secret));
-                Ok(())
-            }
+            ("iq", _, Some("md")) => self.answer(link, node, |world| match node.child(CODE_TAG) {
+                Some(step) => world.take_code_step(link, step),
+                None => world.take_passkey_step(link, node),
+            }),
             ("ack" | "ib" | "presence" | "xmlstreamend", ..) => Ok(()),
             _ => Err(violation("this needs a login")),
         }
@@ -113,98 +120,42 @@ impl World {
             return Err(Error::refused("a QR code has five fields"));
         };
         let key = |text| BASE64_STANDARD.decode(text).unwrap_or_default();
-        let (link, has_its_keys) = self.waiting(|it| {
+        let (link, (has_its_keys, has_expired)) = self.waiting(|it| {
             let has_its_keys = key(noise_key) == it.noise_key.as_bytes()
                 && key(identity) == it.bundle.identity.as_bytes();
-            it.refs.iter().any(|issued| issued == reference).then_some(has_its_keys)
+            let (_, place) = it.refs.iter().zip(0..).find(|(issued, _)| *issued == reference)?;
+            let life = QR_SECONDS.0 + place * QR_SECONDS.1 + QR_GRACE_SECONDS;
+            let is_retired =
+                it.retired_secret.as_ref().is_some_and(|old| key(secret) == old.expose());
+            Some((has_its_keys, is_retired || it.began.elapsed().as_secs() > life))
         })?;
+        if has_expired {
+            return Err(Error::refused("the QR code has expired"));
+        }
         let secret =
             Secret::from_slice(&key(secret)).filter(|_| has_its_keys && client_type.len() == 1);
         let secret = secret.ok_or_else(|| {
             Error::refused("the QR code does not hold the client's keys and type")
         })?;
-        self.offer_identity(link, person, &secret);
+        if !std::mem::take(&mut self.settings.fails_next_scan) {
+            self.accept_code(link, person, secret);
+        } else if let Ok(registration) = self.registration(link) {
+            registration.retired_secret = Some(secret);
+            let refresh = self.notification(&Jid::whatsapp(), "companion_reg_refresh");
+            self.send(link, refresh.with_child(Node::new("companion_reg_refresh")));
+        }
         Ok(())
     }
 
-    fn take_code_request(&mut self, link: LinkId, step: &Node) -> Verdict<Node> {
-        let part = |tag| step.required_child(tag);
-        let noise_key = part("companion_server_auth_key_pub")?.array()?;
-        require(
-            self.registration(link)?.noise_key.as_bytes() == &noise_key,
-            "the key must be the Noise key",
-        )?;
-        require(
-            !part("companion_platform_id")?.bytes().is_empty(),
-            "the client must name its type",
-        )?;
-        part("link_code_pairing_nonce")?;
-        let display = part("companion_platform_display")?.text()?.split_once(" (");
-        require(
-            display.is_some_and(|(browser, _)| BROWSERS.contains(&browser)),
-            "the display must be `Browser (OS)`",
-        )?;
-        let hello =
-            part("link_code_pairing_wrapped_companion_ephemeral_pub")?.array::<80>()?.to_vec();
-        let number =
-            crate::people::digits(step.jid("jid")?.user()).map_err(|_| Objection::Code(400))?;
-        let (person, reference) = (self.person(&number), format!("3@{}", self.new_id()));
-        let answer = leaf("link_code_pairing_ref", reference.as_str());
-        self.registration(link)?.code =
-            Some(CodeRequest { person, reference, hello, exchange: None });
-        Ok(Node::new(CODE_TAG).with("stage", "companion_hello").with_child(answer))
-    }
-
-    /// A wrong code is no error here: as on a real phone, the link just never completes.
-    pub fn type_code(&mut self, person: PersonId, code: &str) -> Result<(), Error> {
-        let exchange = Exchange::new(code.parse::<Code>().map_err(Error::refused)?, &mut self.rng);
-        let (link, request) =
-            self.waiting(|it| it.code.clone().filter(|code| code.person == person))?;
-        let hello = Node::new(CODE_TAG).with("stage", "primary_hello").with_children([
-            leaf("link_code_pairing_ref", request.reference.as_str()),
-            leaf("link_code_pairing_wrapped_primary_ephemeral_pub", exchange.hello(&mut self.rng)),
-            leaf("primary_identity_pub", self.account_key(person).public().as_bytes()),
-        ]);
-        if let Ok(registration) = self.registration(link) {
-            registration.code = Some(CodeRequest { exchange: Some(exchange), ..request });
-        }
-        let notification = self.notification(&Jid::whatsapp(), CODE_TAG).with_child(hello);
-        self.send(link, notification);
-        Ok(())
-    }
-
-    fn take_key_bundle(
-        &mut self,
-        link: LinkId,
-        step: &Node,
-    ) -> Verdict<Option<(PersonId, Secret)>> {
-        let registration = self.registration(link)?;
-        let identity = registration.bundle.identity;
-        let Some(CodeRequest { person, reference, hello, exchange: Some(exchange) }) =
-            registration.code.clone()
-        else {
-            return Err(violation("no code has been typed"));
-        };
-        require(
-            step.required_child("link_code_pairing_ref")?.text()? == reference,
-            "the ref must be the one issued",
-        )?;
-        let named = step.required_child("companion_identity_public")?.array()?;
-        require(&named == identity.as_bytes(), "the identity must be the registered one")?;
-        let bundle = step.required_child("link_code_pairing_wrapped_key_bundle")?.bytes();
-        match exchange.accept(&hello, bundle, &self.account_key(person), &identity) {
-            Ok(secret) => Ok(Some((person, secret))),
-            Err(PairingError::WrongCode) => Ok(None),
-            Err(error) => Err(violation(error)),
+    /// The phone has the client's secret, from a QR or pairing code.
+    pub(super) fn accept_code(&mut self, link: LinkId, person: PersonId, secret: Secret) {
+        match self.settings.demands_passkey {
+            true => self.demand_passkey(link, person, secret),
+            false => self.offer_identity(link, person, &secret),
         }
     }
 
-    fn offer_identity(&mut self, link: LinkId, person: PersonId, secret: &Secret) {
-        if self.settings.demands_passkey {
-            let options = r#"{"challenge":"c2ltdWxhdGVk","rpId":"whatsapp.com","userVerification":"required"}"#;
-            let request = self.notification(&Jid::whatsapp(), "passkey_prologue_request");
-            return self.send(link, request.with_child(leaf("passkey_request_options", options)));
-        }
+    pub(super) fn offer_identity(&mut self, link: LinkId, person: PersonId, secret: &Secret) {
         let Ok(identity) = self.registration(link).map(|it| it.bundle.identity) else { return };
         let device = self.next_device(person);
         let properties = wa::ClientPairingProps {
@@ -251,6 +202,7 @@ impl World {
             return Ok(());
         };
         let (bundle, noise_key) = (registration.bundle.clone(), registration.noise_key);
+        let properties = registration.properties.clone();
         let signed =
             answer.required_child("pair-device-sign")?.required_child("device-identity")?;
         require(
@@ -270,7 +222,8 @@ impl World {
             Published { bundle, one_time: Default::default(), identity: Some(identity.to_bytes()) };
         self[device.person].devices.insert(device.index, published);
         self.announce_device(device, "add");
-        self.clients.insert(device, Client::new(noise_key));
+        self.clients.insert(device, Client::new(noise_key, properties));
+        self[device.person].codes_asked = 0;
         self.publish_push_name(device.person);
         self.end(link, Node::new("stream:error").with("code", 515));
         Ok(())

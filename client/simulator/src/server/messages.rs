@@ -107,7 +107,10 @@ impl World {
         for device in audience.into_iter().filter(|device| *device != from) {
             let own_part = pairwise.iter().find(|(to, _)| *to == device).map(|(_, enc)| *enc);
             let parts = Vec::from_iter(own_part.into_iter().chain(shared));
-            if !parts.is_empty() && !self[device.person].blocked.contains(&from.person) {
+            let is_lost = self[device.person].blocked.contains(&from.person)
+                || (route.chat == Chat::Direct(from.person)
+                    && !self.settings.delivers_notes_to_self);
+            if !parts.is_empty() && !is_lost {
                 self.forward(&route, device, message, &parts);
             }
         }

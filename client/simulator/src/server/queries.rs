@@ -8,16 +8,8 @@ use crate::people::{DeviceId, PersonId};
 use crate::world::{World, now};
 
 /// What the real server answers and this one has no model of.
-const UNMODELLED: [&str; 8] = [
-    "w:mex",
-    "newsletter",
-    "w:profile:picture",
-    "status",
-    "disappearing_mode",
-    "w:biz",
-    "bot",
-    "tos",
-];
+const UNMODELLED: [&str; 7] =
+    ["newsletter", "w:profile:picture", "status", "disappearing_mode", "w:biz", "bot", "tos"];
 
 impl World {
     /// The body of the result.
@@ -41,17 +33,20 @@ impl World {
             ("usync", "usync") => Some(self.handle_usync(body)?),
             ("w:g2", _) => self.handle_group_query(device.person, query, body)?,
             ("w:sync:app:state", "sync") => Some(self.handle_sync(device, body)?),
+            ("w:mex", _) => Some(self.handle_stored_query(device.person, body)?),
             ("w:m", "media_conn") => Some(self.media_connection()),
             ("w:m", "delete") => None,
             ("abt", "props") => {
                 let props =
                     Node::new("props").with("protocol", 1).with("hash", "1").with("ab_key", "1");
-                let migrated = Node::new("prop").with("config_code", 9435).with("config_value", 1);
-                Some(
-                    props
-                        .with("refresh", 86_400)
-                        .with_children(self.settings.lid_migrated.then_some(migrated)),
-                )
+                let flags = [
+                    (9435, self.settings.lid_migrated),
+                    (14303, self.settings.issues_tokens_to_lids),
+                ];
+                let flags = flags.into_iter().filter(|(_, is_set)| *is_set).map(|(code, _)| {
+                    Node::new("prop").with("config_code", code).with("config_value", 1)
+                });
+                Some(props.with("refresh", 86_400).with_children(flags))
             }
             ("privacy", "privacy") if is_get => {
                 let category = |name| Node::new("category").with("name", name).with("value", "all");
@@ -84,7 +79,11 @@ impl World {
                 "a token is for a trusted contact",
             )?;
             token.required::<i64>("t")?;
-            let to = self.device_at(&token.jid("jid")?).ok_or(Objection::Code(404))?;
+            let to = token.jid("jid")?;
+            if self.settings.issues_tokens_to_lids && !to.is_lid() {
+                return Err(Objection::Code(400));
+            }
+            let to = self.device_at(&to).ok_or(Objection::Code(404))?;
             self.give_token(from, to.person);
         }
         Ok(())

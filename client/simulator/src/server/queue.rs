@@ -1,9 +1,10 @@
 //! What the server keeps for a client until the client has answered it properly.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use waxwing_signal::PublicKey;
+use waxwing_whatsapp as wa;
 use waxwing_wire::{Jid, Node, Value};
 
 use crate::error::{Verdict, require};
@@ -14,6 +15,9 @@ const CLASSES: [&str; 5] = ["message", "receipt", "notification", "call", "statu
 
 pub struct Client {
     pub noise_key: PublicKey,
+    /// What it said of itself when it was linked.
+    pub properties: wa::DeviceProps,
+    pub history_to_come: VecDeque<wa::HistorySync>,
     /// Whether the phone has sent what follows the first login.
     pub welcomed: bool,
     /// App-state collections that a script has changed and the client has yet to fetch.
@@ -40,9 +44,11 @@ struct Pending {
 }
 
 impl Client {
-    pub fn new(noise_key: PublicKey) -> Self {
+    pub fn new(noise_key: PublicKey, properties: wa::DeviceProps) -> Self {
         Self {
             noise_key,
+            properties,
+            history_to_come: VecDeque::new(),
             welcomed: false,
             stale_collections: BTreeSet::new(),
             last_answer_time: None,

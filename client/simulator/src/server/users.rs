@@ -55,7 +55,8 @@ impl World {
             ),
             ("lid", Some(person)) => Some(Node::new(tag).with("val", &self[person].lid)),
             ("devices", Some(person)) => {
-                let devices = self[person].devices.keys().map(|&index| {
+                let listed = self[person].devices.keys().chain(&self[person].stale_devices);
+                let devices = listed.map(|&index| {
                     Node::new("device")
                         .with("id", index)
                         .with_optional("key-index", (index > 0).then_some(index))
