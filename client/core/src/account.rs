@@ -9,6 +9,7 @@ use waxwing_wire::Jid;
 use crate::{
     Account, Connection, Halt, history,
     journal::Journal,
+    send,
     shared::{Shared, now},
     table::{Slot, Table},
 };
@@ -115,6 +116,7 @@ pub fn restore(shared: &Shared, journal: &Journal) -> Result<Option<Device>, Sto
     let (endpoint, synced, phone_seen) =
         (ENDPOINT.get(journal), SYNCED.get(journal), PHONE_SEEN.get(journal));
     let history = history::progress(journal);
+    let notes = send::notes::unconfirmed(journal);
     journal.commit()?;
 
     *shared.endpoint.lock() = endpoint;
@@ -127,6 +129,7 @@ pub fn restore(shared: &Shared, journal: &Journal) -> Result<Option<Device>, Sto
         state.connection = connection.clone();
         state.account = account.clone();
         state.history = history;
+        state.unconfirmed_notes.clone_from(&notes);
     });
     Ok(device)
 }

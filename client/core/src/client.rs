@@ -12,9 +12,9 @@ use waxwing_wire::Jid;
 use zeroize::Zeroizing;
 
 use crate::{
-    Addressing, Backfilled, ChatChange, Connection, Counters, Error, LinkError, LinkRequest,
-    LinkStep, MemberAction, MemberRefusal, MessageRef, Options, ProbeStep, Registered, SendOutcome,
-    Settings, State, Watcher, account, app_state,
+    Addressing, AnswerError, Backfilled, ChatChange, Connection, Counters, Error, LinkAnswer,
+    LinkError, LinkRequest, LinkStep, MemberAction, MemberRefusal, MessageRef, Options, ProbeStep,
+    Registered, SendOutcome, Settings, State, Watcher, account, app_state,
     connection::{self, Control},
     error::tolerate,
     groups, history,
@@ -75,6 +75,14 @@ impl Client {
         self.shared.state.watch()
     }
 
+    /// The ids of recent messages to the owner's own chat that the phone should have confirmed.
+    pub fn unconfirmed_notes(&self) -> Vec<String> {
+        let patience = self.shared.settings.get().phone_timeout_seconds.into();
+        let notes = &self.state().unconfirmed_notes;
+        let overdue = notes.iter().filter(|(_, time)| send::notes::is_overdue(*time, patience));
+        overdue.map(|(id, _)| id.clone()).collect()
+    }
+
     pub fn counters(&self) -> Counters {
         *self.shared.counters.lock()
     }
@@ -115,6 +123,14 @@ impl Client {
             self.controls.try_send(Control::Link(request, steps)).ok();
         }
         receiver
+    }
+
+    /// Gives a link that is under way what [`LinkStep::Passkey`] or [`LinkStep::CompareCode`] asked for.
+    pub async fn answer_link(&self, answer: LinkAnswer) -> Result<(), AnswerError> {
+        let (reply, taken) = oneshot::channel();
+        let answers = self.shared.link_answers.lock().clone();
+        answers.send((answer, reply)).await.ok();
+        taken.await.unwrap_or(Err(AnswerError::NotAsked))
     }
 
     /// Erases the keys and keeps the archive. Returns whether WhatsApp was told; if not, the

@@ -51,7 +51,7 @@ pub struct Live {
 pub enum Errand {
     UploadPreKeys,
     CheckKeyDigest,
-    CheckLidMigration,
+    ReadFlags,
     RotateSignedPreKey,
     FetchBlocklist,
     FetchChannels,

@@ -1,67 +1,10 @@
 //! The arguments and results of [`crate::Client`]'s requests.
 
-use std::time::Duration;
-
-use waxwing_net::Endpoint;
 use waxwing_store::{AckError, UnixTime};
 use waxwing_whatsapp::MessageKey;
 use waxwing_wire::Jid;
 
-use crate::{Error, Halt, Interruption, receive::source::has_participants};
-
-pub struct LinkRequest {
-    /// The account remembers it, and never dials another until it is linked again.
-    pub endpoint: Endpoint,
-    /// For a pairing code: the phone's number with its country code, in digits. Else QR codes.
-    pub phone: Option<String>,
-    /// Refuse any other number (in digits) than this. A number that was linked before is
-    /// insisted on without being named here.
-    pub only_number: Option<String>,
-}
-
-/// What to show while linking. [`LinkStep::Linked`] or an error is the last.
-#[derive(Clone)]
-pub enum LinkStep {
-    /// Text to draw as a QR code, in place of any earlier one.
-    Qr {
-        text: String,
-        valid_for: Duration,
-    },
-    /// A code such as `ABCD-1234`, to type on the phone.
-    Code {
-        code: String,
-        valid_for: Duration,
-    },
-    /// The phone accepted and the keys are stored. The first login follows.
-    Paired,
-    Linked(crate::Account),
-}
-
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum LinkError {
-    #[error("this account is already linked")]
-    AlreadyLinked,
-    #[error("this account is being linked by another command")]
-    InProgress,
-    #[error("this archive belongs to another phone number; link this phone to a new account")]
-    OtherNumber,
-    #[error("the code expired before the phone used it")]
-    Expired,
-    #[error("WhatsApp is limiting pairing codes for this number; wait an hour, or link by QR code")]
-    Throttled,
-    #[error("WhatsApp gave no pairing code for this number ({0}); check it, or link by QR code")]
-    CodeRefused(String),
-    #[error(
-        "WhatsApp asks for this account's passkey, a step that waxwing does not support; nothing was linked"
-    )]
-    PasskeyRequired,
-    #[error("the phone's proof did not verify ({0}); nothing was linked")]
-    Unverified(&'static str),
-    #[error(transparent)]
-    Interrupted(#[from] Interruption),
-    #[error(transparent)]
-    Halted(#[from] Halt),
-}
+use crate::{Error, receive::source::has_participants};
 
 /// How a send ended. Nothing is ever sent again by itself.
 #[derive(Clone, Debug, PartialEq)]
@@ -171,4 +114,6 @@ pub struct ProbeStep {
 pub struct Addressing {
     pub chat: Jid,
     pub own: Jid,
+    /// It is a community's announcement group, which takes only encrypted reactions.
+    pub encrypts_reactions: bool,
 }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::connection::version::Version;
+use crate::{Recorder, connection::version::Version, live::PATIENCE};
 
 /// The `[connection]` section of the configuration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,17 @@ pub struct Settings {
     pub keepalive_seconds: u32,
     /// How long to wait for the phone to answer a backfill or a request to upload a file again.
     pub phone_timeout_seconds: u32,
+    pub address_by: AddressBy,
+}
+
+/// Which of a person's addresses a direct message goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AddressBy {
+    /// The LID once the phone or the server says that the account has moved to them.
+    Auto,
+    Lid,
+    Number,
 }
 
 impl Default for Settings {
@@ -31,6 +42,7 @@ impl Default for Settings {
             full_history: true,
             keepalive_seconds: 25,
             phone_timeout_seconds: 30,
+            address_by: AddressBy::Auto,
         }
     }
 }
@@ -40,7 +52,12 @@ impl Settings {
         Duration::from_secs(self.keepalive_seconds.max(1).into())
     }
 
-    pub(crate) fn phone_timeout(&self) -> Duration {
+    /// How long the server may stay silent about a login, or in the middle of its queue.
+    pub(crate) fn login_patience(&self) -> Duration {
+        PATIENCE.min(self.keepalive() * 2)
+    }
+
+    pub fn phone_timeout(&self) -> Duration {
         Duration::from_secs(self.phone_timeout_seconds.max(1).into())
     }
 }
@@ -53,13 +70,10 @@ fn version_or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String
     Ok(text)
 }
 
-/// Takes one line for each stanza: its direction and shape, with no keys, text, names or numbers.
-pub type Trace = Arc<dyn Fn(&str) + Send + Sync>;
-
 #[derive(Clone)]
 pub struct Options {
     pub settings: Settings,
     /// An existing private directory, for history chunks while they are imported.
     pub scratch: PathBuf,
-    pub trace: Option<Trace>,
+    pub recorder: Arc<Recorder>,
 }

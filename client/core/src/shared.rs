@@ -2,6 +2,7 @@
 
 use std::{
     path::PathBuf,
+    sync::Arc,
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -12,7 +13,7 @@ use waxwing_net::{Endpoint, NetError, Network};
 use waxwing_store::UnixTime;
 
 use crate::{
-    Connection, Counters, Options, Settings, State, Trace, live::Live, snapshot::Published,
+    Connection, Counters, Options, Recorder, Settings, State, link, live::Live, snapshot::Published,
 };
 
 pub const HOUR: UnixTime = 3600;
@@ -27,11 +28,13 @@ pub struct Shared {
     pub counters: Mutex<Counters>,
     /// Closed unless a connection is logged in.
     pub jobs: Mutex<mpsc::Sender<Job>>,
+    /// Closed unless a link is under way.
+    pub link_answers: Mutex<mpsc::Sender<link::Answer>>,
     pub reconnect: Notify,
     pub endpoint: Mutex<Option<Endpoint>>,
     network: Mutex<Option<Network>>,
     pub scratch: PathBuf,
-    pub trace: Option<Trace>,
+    pub recorder: Arc<Recorder>,
 }
 
 impl Shared {
@@ -41,16 +44,22 @@ impl Shared {
             settings: Published::new(options.settings),
             counters: Mutex::default(),
             jobs: Mutex::new(mpsc::channel(1).0),
+            link_answers: Mutex::new(mpsc::channel(1).0),
             reconnect: Notify::new(),
             endpoint: Mutex::default(),
             network: Mutex::default(),
             scratch: options.scratch,
-            trace: options.trace,
+            recorder: options.recorder,
         }
     }
 
     pub fn publish(&self, change: impl FnMut(&mut State)) {
+        let before = self.state.get();
         self.state.update(change);
+        let after = self.state.get();
+        if after.connection != before.connection {
+            self.recorder.note_state(&after.connection);
+        }
     }
 
     pub fn enter(&self, connection: Connection) {

@@ -75,6 +75,12 @@ pub fn own_receipt(me: &Device, id: &str, kind: &str) -> Node {
     Node::new("receipt").with("id", id).with("to", me.address.phone.bare()).with("type", kind)
 }
 
+/// The messages that a receipt is for.
+pub fn receipt_ids(receipt: &Node) -> impl Iterator<Item = &str> {
+    let more = receipt.children_named("list").flat_map(Node::children);
+    [receipt].into_iter().chain(more).filter_map(|node| node.attr("id"))
+}
+
 /// As many copies of `receipt` as it takes to name all of `ids`.
 pub fn receipts_for(receipt: &Node, ids: &[&str]) -> impl Iterator<Item = Node> {
     ids.chunks(IDS_PER_RECEIPT).filter_map(<[_]>::split_first).map(|(first, rest)| {

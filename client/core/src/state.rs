@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use waxwing_store::UnixTime;
 use waxwing_wire::Jid;
 
-use crate::shared::{DAY, now};
+use crate::HistoryProgress;
 
 /// The client's condition, as of one moment.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +23,8 @@ pub struct State {
     pub history: HistoryProgress,
     /// App-state collections that are out of date, such as `critical_unblock_low` (contacts).
     pub stale_collections: Vec<&'static str>,
+    /// Messages to the owner's own chat that the phone has not confirmed, and when they left.
+    pub unconfirmed_notes: Vec<(String, UnixTime)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -106,29 +108,6 @@ pub enum Halt {
     Refused { code: u16 },
     #[error("this device's stored keys cannot be read")]
     DamagedKeys,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HistoryProgress {
-    /// The first chunk, with the chat list, has been stored since linking.
-    pub has_initial: bool,
-    /// Chunks that the phone has announced and that are not stored yet.
-    pub pending_chunks: u32,
-    /// The phone's own estimate, from the last chunk stored.
-    pub percent: Option<u32>,
-    /// Messages stored since linking, repeats included.
-    pub messages: u64,
-    /// When the last chunk was stored, or else when the account was linked.
-    pub updated: UnixTime,
-}
-
-impl HistoryProgress {
-    /// Whether more is expected. A phone may stop short of 100 percent without saying so, so after
-    /// two days of silence it is not.
-    pub fn in_progress(&self) -> bool {
-        let unfinished = !self.has_initial || self.percent.is_some_and(|done| done < 100);
-        self.pending_chunks > 0 || (unfinished && now() - self.updated < 2 * DAY)
-    }
 }
 
 /// Totals since the client started.

@@ -11,7 +11,8 @@ use waxwing_whatsapp::SyncActionValue;
 use waxwing_wire::Jid;
 
 use crate::{
-    Envelope, Group, GroupUpdate, History, Outgoing, Receipt, SendResult, Undecryptable, UnixTime,
+    BotReply, Envelope, Group, GroupUpdate, History, Outgoing, Receipt, SendResult, Undecryptable,
+    UnixTime,
 };
 
 pub enum Event {
@@ -45,6 +46,8 @@ pub enum Event {
         envelope: Envelope,
         reason: Undecryptable,
     },
+    /// Only the store has the secret that opens it.
+    BotReply(BotReply),
     /// The owner's phone supplied a message that did not decrypt: an encoded `WebMessageInfo`,
     /// as in history.
     Resent {
@@ -110,6 +113,7 @@ impl Event {
             Self::Call(_) => "Call",
             Self::History(_) => "History",
             Self::AppState(_) => "AppState",
+            Self::BotReply(_) => "BotReply",
         }
     }
 }

@@ -118,3 +118,17 @@ impl AckError {
         matches!(self, Self::Restricted | Self::NewChatCap)
     }
 }
+
+/// A bot's reply, which is encrypted under the secret of the message that it answers.
+pub struct BotReply {
+    pub envelope: Envelope,
+    /// The id of that message, which is in the envelope's chat.
+    pub question: String,
+    pub asker: Jid,
+    /// The id of the reply that this is a longer form of.
+    pub continues: Option<String>,
+    /// When that form was written, which tells several in one second apart.
+    pub written_ms: Option<i64>,
+    /// An encoded `MessageSecretMessage`.
+    pub sealed: Bytes,
+}

@@ -23,3 +23,7 @@ extern "C" fn fsync(descriptor: std::ffi::c_int) -> std::ffi::c_int {
     }
     fdatasync(descriptor)
 }
+
+// Shared libraries keep the real one.
+#[cfg(target_os = "linux")]
+std::arch::global_asm!(".hidden fsync");

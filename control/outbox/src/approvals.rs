@@ -10,6 +10,7 @@ use waxwing_api::{
     AnswerDialogRequest, Approval, ApproveRequest, Guard, ListApprovalsReply, SendReply,
     SendRequest, SendState, time,
 };
+use waxwing_core::SendOutcome;
 use waxwing_policy::guard::{Act, Refusal};
 use waxwing_policy::ledger::{Record, Standing, Waiting};
 use waxwing_policy::{Caller, audit, clock};
@@ -91,8 +92,11 @@ impl Outbox {
             String::new()
         };
         let state = self.parts.client.state();
-        let phone =
-            state.account.clone().filter(|_| state.connection.is_logged_in()).map(|account| account.phone);
+        let phone = state
+            .account
+            .clone()
+            .filter(|_| state.connection.is_logged_in())
+            .map(|account| account.phone);
         let has_phone = phone.is_some();
         let (reply, prompt) = self
             .write(&caller, move |view| {
@@ -134,14 +138,24 @@ impl Outbox {
             })
             .await?;
         self.new_request.notify_one();
-        if let Some((phone, id)) = phone.zip(prompt) {
-            // If it is lost, the request can still be approved at a terminal.
-            self.parts
-                .client
-                .send(phone, id, wire::text_message(prompt_text(&caller, question, &reply), None))
-                .await;
+        let Some((phone, id)) = phone.zip(prompt) else { return Ok(reply) };
+        let prompt = wire::text_message(prompt_text(&caller, question, &reply), None);
+        let outcome = self.parts.client.send(phone, id, prompt).await;
+        if !matches!(outcome, SendOutcome::NeverLeft(_) | SendOutcome::Refused(_)) {
+            return Ok(reply);
         }
-        Ok(reply)
+        // The request can still be approved at a terminal, and must not promise more.
+        let party = question.party.clone();
+        self.write(&caller, move |view| {
+            let pending = Record::pending(view.db, view.now)?;
+            let Some(mut record) = pending.into_iter().find(|it| it.id == reply.id) else {
+                return Ok(reply);
+            };
+            record.waiting = record.waiting.map(|waiting| Waiting { prompt_id: None, ..waiting });
+            record.save(view.db)?;
+            view.report(&record, &party)
+        })
+        .await
     }
 
     /// Finds a pending send and uses up its dialog.

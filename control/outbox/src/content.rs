@@ -22,6 +22,8 @@ pub enum Content {
         options: Vec<String>,
     },
     Reaction {
+        /// The target's, if it is known.
+        secret: Option<Vec<u8>>,
         target: Box<Message>,
         emoji: String,
     },
@@ -99,10 +101,12 @@ impl Content {
                 format!("[poll {:?}, {choice} of {:?}]", poll.question, poll.options)
             }
             Self::Vote { poll, options, .. } => format!("[vote {options:?} in {}]", excerpt(poll)),
-            Self::Reaction { target, emoji } if emoji.is_empty() => {
+            Self::Reaction { target, emoji, .. } if emoji.is_empty() => {
                 format!("[remove the reaction to {}]", excerpt(target))
             }
-            Self::Reaction { target, emoji } => format!("[react {emoji} to {}]", excerpt(target)),
+            Self::Reaction { target, emoji, .. } => {
+                format!("[react {emoji} to {}]", excerpt(target))
+            }
             Self::Edit(target) => format!("[edit {}]", excerpt(target)),
             Self::Revoke(target) => format!("[delete {} for everyone]", excerpt(target)),
         }
@@ -116,7 +120,7 @@ impl Content {
             Self::Vote { poll, options, .. } => {
                 digest(&["vote", &poll.whatsapp_id, &format!("{options:?}")])
             }
-            Self::Reaction { target, emoji } => digest(&["react", &target.whatsapp_id, emoji]),
+            Self::Reaction { target, emoji, .. } => digest(&["react", &target.whatsapp_id, emoji]),
             Self::Edit(target) | Self::Revoke(target) => {
                 digest(&[self.action(), &target.whatsapp_id, text])
             }

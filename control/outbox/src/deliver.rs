@@ -18,7 +18,10 @@ use crate::content::Content;
 use crate::error::ensure;
 use crate::party::Party;
 use crate::wire::{self, Surroundings};
-use crate::{Error, Outbox, Result, command};
+use crate::{Outbox, Result, command};
+
+const OTHER_ADDRESS: &str =
+    "; if that lasts, the owner can set connection.address_by to \"number\" or \"lid\"";
 
 pub enum Outcome {
     Sent,
@@ -102,8 +105,8 @@ impl Outbox {
                 Ok((timer, author.map(|author| author.addresses).unwrap_or_default()))
             })
             .await?;
-        let message = wire::build(draft, &Surroundings { addressing, timer, author, upload });
-        let message = message.ok_or(Error::invalid("the file was not uploaded"))?.into();
+        let message =
+            wire::build(draft, &Surroundings { addressing, timer, author, upload })?.into();
         Ok(Parcel::Message {
             chat: party.address.clone(),
             id: waxwing_core::new_message_id(),
@@ -140,11 +143,19 @@ impl Outbox {
                 command::run(&program, &arguments, &to, &text, patience).await
             }
             Parcel::Message { chat, id, message } => {
+                let is_direct = !chat.is_group();
                 match self.parts.client.send(chat, id, *message).await {
                     SendOutcome::Acknowledged { .. } => Outcome::Sent,
                     SendOutcome::NeverLeft(error) => Outcome::NeverLeft(error.to_string()),
                     SendOutcome::Refused(error) => {
-                        Outcome::Rejected { code: code_of(error).into(), reason: error.to_string() }
+                        let remedy = match error {
+                            AckError::BadRequest if is_direct => OTHER_ADDRESS,
+                            _ => "",
+                        };
+                        Outcome::Rejected {
+                            code: code_of(error).into(),
+                            reason: format!("{error}{remedy}"),
+                        }
                     }
                     SendOutcome::Uncertain => {
                         Outcome::Uncertain("WhatsApp did not confirm it".to_owned())

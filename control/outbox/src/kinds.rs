@@ -126,8 +126,8 @@ impl Composer<'_> {
             poll.selectable == 0 || options.len() <= poll.selectable as usize,
             "the poll allows fewer choices",
         )?;
-        let secret = self.side_row("SELECT secret FROM secret WHERE message = ?", &vote.poll)?;
-        let secret = secret
+        let secret = self
+            .secret_of(&vote.poll)?
             .ok_or(Error::invalid("the poll's key did not reach this device; vote on the phone"))?;
         Ok(Content::Vote { poll: message.into(), secret, options })
     }
@@ -139,6 +139,7 @@ impl Composer<'_> {
         Ok(Content::Reaction {
             target: self.view.sent_message(&reaction.message)?.into(),
             emoji: emoji.to_owned(),
+            secret: self.secret_of(&reaction.message)?,
         })
     }
 
@@ -209,6 +210,10 @@ impl Composer<'_> {
                 "only text, photos, videos, audio, documents, places and single cards can be forwarded",
             )),
         }
+    }
+
+    fn secret_of(&self, message: &str) -> Result<Option<Vec<u8>>> {
+        self.side_row("SELECT secret FROM secret WHERE message = ?", message)
     }
 
     fn side_row<T: rusqlite::types::FromSql>(

@@ -77,10 +77,12 @@ impl View<'_> {
                 reply(&party.shown, Standing::refused(Guard::Approval, LAPSED))
             }
             Some(waiting) => {
-                let by_phone = if waiting.prompt_id.is_some() {
-                    ", or a 👍 on the prompt on their phone"
-                } else {
-                    ""
+                let by_phone = match &waiting.prompt_id {
+                    Some(id) if self.parts.client.unconfirmed_notes().contains(id) => {
+                        ". Their phone has not confirmed the prompt, so they may not have seen it"
+                    }
+                    Some(_) => ", or a 👍 on the prompt on their phone",
+                    None => "",
                 };
                 let how = format!(": `waxwing approve {}` at a terminal{by_phone}", record.id);
                 SendReply {

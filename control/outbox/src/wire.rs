@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use prost::Message as _;
 use waxwing_api::{Message, MessageKind};
-use waxwing_cipher::add_on::{self, AddOn};
+use waxwing_cipher::add_on::{self, AddOn, Kind};
 use waxwing_core::Addressing;
 use waxwing_net::Uploaded;
 use waxwing_whatsapp as wa;
@@ -12,6 +12,7 @@ use waxwing_wire::{Jid, Server};
 use crate::attachment::{Attachment, Form};
 use crate::compose::Draft;
 use crate::content::Content;
+use crate::{Error, Result};
 
 /// What the message must say that the draft does not.
 pub struct Surroundings {
@@ -23,18 +24,23 @@ pub struct Surroundings {
     pub upload: Option<Uploaded>,
 }
 
-/// `None` only for a file that was not uploaded.
-pub fn build(draft: &Draft, around: &Surroundings) -> Option<wa::Message> {
+pub fn build(draft: &Draft, around: &Surroundings) -> Result<wa::Message> {
     let context_info = around.context(draft).map(Box::new);
     let text = around.text(draft);
     let now = Some(Timestamp::now().as_millisecond());
+    let not_uploaded = || Error::invalid("the file was not uploaded");
     let mut message = wa::Message::default();
     match &draft.content {
-        Content::Text => return Some(text_message(text, context_info)),
+        Content::Text => return Ok(text_message(text, context_info)),
         Content::File(file) => {
-            return Some(media(file, around.upload.as_ref()?, text, context_info));
+            return Ok(media(
+                file,
+                around.upload.as_ref().ok_or_else(not_uploaded)?,
+                text,
+                context_info,
+            ));
         }
-        Content::Withheld => return None,
+        Content::Withheld => return Err(not_uploaded()),
         Content::Location(place) => {
             message.location_message = Some(Box::new(wa::LocationMessage {
                 degrees_latitude: Some(place.latitude),
@@ -70,23 +76,35 @@ pub fn build(draft: &Draft, around: &Surroundings) -> Option<wa::Message> {
             }) = creation;
         }
         Content::Vote { poll, secret, options } => {
+            let selected_options =
+                options.iter().map(|name| add_on::option_hash(name).to_vec()).collect();
+            let vote = wa::PollVoteMessage { selected_options }.encode_to_vec();
             message.poll_update_message = Some(Box::new(wa::PollUpdateMessage {
                 poll_creation_message_key: Some(around.key(poll)),
-                vote: Some(around.seal_vote(poll, secret, options)),
+                vote: Some(around.seal(Kind::PollVote, poll, secret, &vote)),
                 metadata: None,
                 sender_timestamp_ms: now,
             }));
         }
-        Content::Reaction { target, emoji } => {
-            message.reaction_message = Some(Box::new(wa::ReactionMessage {
-                key: Some(around.key(target)),
-                text: Some(emoji.clone()),
-                sender_timestamp_ms: now,
-                ..Default::default()
-            }));
+        Content::Reaction { target, emoji, secret } => {
+            let (key, text) = (Some(around.key(target)), Some(emoji.clone()));
+            let reaction =
+                wa::ReactionMessage { text, sender_timestamp_ms: now, ..Default::default() };
+            if around.addressing.encrypts_reactions {
+                let secret = secret.as_ref().ok_or(Error::invalid(
+                    "that announcement's key did not reach this device; react on the phone",
+                ))?;
+                let wa::PollEncValue { enc_payload, enc_iv } =
+                    around.seal(Kind::Reaction, target, secret, &reaction.encode_to_vec());
+                let sealed =
+                    wa::EncReactionMessage { target_message_key: key, enc_payload, enc_iv };
+                message.enc_reaction_message = Some(sealed.into());
+            } else {
+                message.reaction_message = Some(wa::ReactionMessage { key, ..reaction }.into());
+            }
         }
         Content::Edit(target) => {
-            return Some(protocol(wa::ProtocolMessage {
+            return Ok(protocol(wa::ProtocolMessage {
                 key: Some(around.key(target)),
                 r#type: Some(wa::ProtocolType::MessageEdit.into()),
                 edited_message: Some(text_message(text, context_info).into()),
@@ -96,10 +114,10 @@ pub fn build(draft: &Draft, around: &Surroundings) -> Option<wa::Message> {
         }
         Content::Revoke(target) => {
             let (key, r#type) = (Some(around.key(target)), Some(wa::ProtocolType::Revoke.into()));
-            return Some(protocol(wa::ProtocolMessage { key, r#type, ..Default::default() }));
+            return Ok(protocol(wa::ProtocolMessage { key, r#type, ..Default::default() }));
         }
     }
-    Some(message)
+    Ok(message)
 }
 
 /// The one of a person's addresses that a chat of this addressing uses.
@@ -164,17 +182,22 @@ impl Surroundings {
         (context != wa::ContextInfo::default()).then_some(context)
     }
 
-    fn seal_vote(&self, poll: &Message, secret: &[u8], options: &[String]) -> wa::PollEncValue {
-        let selected_options =
-            options.iter().map(|name| add_on::option_hash(name).to_vec()).collect();
+    /// Encrypts an add-on under its target's secret.
+    fn seal(
+        &self,
+        kind: Kind,
+        target: &Message,
+        secret: &[u8],
+        plaintext: &[u8],
+    ) -> wa::PollEncValue {
         let sealed = AddOn {
-            kind: add_on::Kind::PollVote,
+            kind,
             secret,
-            target_id: &poll.whatsapp_id,
-            target_author: &self.author_of(poll),
+            target_id: &target.whatsapp_id,
+            target_author: &self.author_of(target),
             author: self.addressing.own.as_str(),
         }
-        .seal(&wa::PollVoteMessage { selected_options }.encode_to_vec(), &mut rand::rng());
+        .seal(plaintext, &mut rand::rng());
         wa::PollEncValue { enc_payload: Some(sealed.payload), enc_iv: Some(sealed.iv.to_vec()) }
     }
 }

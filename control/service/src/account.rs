@@ -8,7 +8,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Code, Status};
 use waxwing_api::{Home, error::with_reason};
 use waxwing_archive::{Archive, Tx};
-use waxwing_core::{Client, Options, State, Trace};
+use waxwing_core::{Client, Options, State};
 use waxwing_outbox::{Outbox, Parts};
 use waxwing_policy::ScriptsConfig;
 use waxwing_query::KeptNames;
@@ -20,6 +20,7 @@ use crate::{
     downloads,
     errors::Failure,
     extraction::{self, Extractor},
+    report::Recorders,
     rpc::LookUps,
     status,
 };
@@ -37,7 +38,7 @@ pub struct Surroundings {
     pub config: Arc<ConfigFile>,
     pub extractor: Arc<Extractor>,
     pub shares_agent_socket: bool,
-    pub trace: Option<Trace>,
+    pub recorders: Arc<Recorders>,
 }
 
 pub struct Account {
@@ -67,7 +68,7 @@ impl Account {
             .map_err(|error| format!("cannot write to {}: {error}", directory.display()))?;
 
         let settings = around.config.current().config.connection.clone();
-        let options = Options { settings, scratch, trace: around.trace.clone() };
+        let options = Options { settings, scratch, recorder: around.recorders.of(name) };
         let client =
             Client::start(Arc::new(archive.clone()), options).map_err(|error| error.to_string())?;
         let outbox = around.outbox(&archive, &client);

@@ -56,7 +56,7 @@ pub async fn examine(
         findings.push(finding("link", name, link(&status)));
         findings.extend(status.warnings.into_iter().map(|detail| {
             let remedy = "Open WhatsApp on the phone, then run `waxwing reconnect`".to_owned();
-            finding("settings from the phone", name, Verdict::Warning { detail, remedy })
+            finding("sync with the phone", name, Verdict::Warning { detail, remedy })
         }));
         let Ok(account) = slot else { continue };
         let state = account.state();
@@ -128,6 +128,9 @@ fn link(status: &waxwing_api::AccountStatus) -> Verdict {
     let (detail, remedy) = (status.summary.clone(), status.remedy.clone());
     match status.state() {
         _ if remedy.is_empty() => Verdict::Fine(detail),
+        _ if remedy == status::KEEP_PHONE_OPEN => {
+            Verdict::Fine(format!("{detail}; history: {}", status.history_summary))
+        }
         // An archive of imports alone is a proper use.
         LinkState::NotLinked => Verdict::Fine(detail),
         LinkState::Connecting => Verdict::Warning { detail, remedy },
@@ -185,9 +188,7 @@ async fn live(account: &Account) -> impl Iterator<Item = Finding> {
                 "Check the clock, and that no proxy rewrites the connection; else upgrade waxwing"
             }
             "login" => "`waxwing status` names the cause and the remedy",
-            _ => {
-                "Try again; if it lasts, report it with the output of `waxwing serve --trace FILE`"
-            }
+            _ => "Try again; if it lasts, report it with the file from `waxwing doctor --report`",
         };
         let verdict = step.result.map_or_else(
             |detail| Verdict::Error { detail, remedy: remedy.to_owned() },

@@ -55,7 +55,7 @@ fn class_of(path: &str) -> Option<Class> {
         | ("Sending", "SetSending")
         | ("Access", "Deny" | "ListAccess") => Class::Local,
 
-        ("Accounts", "Link" | "RenameAccount")
+        ("Accounts", "Link" | "AnswerLink" | "RenameAccount")
         | ("Reading", "TagChat")
         | ("Sending", "ListAudit")
         | ("Transfer", "Import" | "ListImports" | "ListSources" | "ListIgnored")

@@ -18,6 +18,7 @@ mod lock;
 mod logging;
 mod metrics;
 mod names;
+mod report;
 mod rpc;
 mod service;
 mod sockets;

@@ -16,6 +16,7 @@ use crate::{
     accounts::Accounts,
     config::{ConfigFile, InForce},
     extraction::Extractor,
+    report::Recorders,
 };
 
 const TICK: Duration = Duration::from_secs(2);
@@ -26,6 +27,7 @@ pub struct Service {
     pub config: Arc<ConfigFile>,
     pub accounts: Accounts,
     pub extractor: Arc<Extractor>,
+    pub recorders: Arc<Recorders>,
     pub shares_agent_socket: bool,
     pub stopping: CancellationToken,
     /// The calls under way, streams included.
@@ -42,12 +44,13 @@ impl Service {
     ) -> Result<Self, StartError> {
         let config = Arc::new(ConfigFile::open(home.config()));
         let extractor = Arc::new(Extractor::new(home.clone())?);
+        let recorders = Arc::new(Recorders::new(trace));
         let surroundings = Surroundings {
             home: home.clone(),
             config: config.clone(),
             extractor: extractor.clone(),
             shares_agent_socket,
-            trace,
+            recorders: recorders.clone(),
         };
         let accounts = Accounts::open(surroundings).await;
         Ok(Self {
@@ -57,6 +60,7 @@ impl Service {
             applied: Mutex::new(config.current()),
             config,
             extractor,
+            recorders,
             shares_agent_socket,
             stopping: CancellationToken::new(),
             calls: TaskTracker::new(),
@@ -129,7 +133,7 @@ impl Service {
                     .open_ones()
                     .iter()
                     .any(|account| account.state().account.is_some());
-                if linked || !self.calls.is_empty() {
+                if linked || !self.calls.is_empty() || self.recorders.have_news() {
                     self.note_call();
                 } else if may_idle_out && self.last_call.lock().elapsed() > IDLE_LIFE {
                     return;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::{Timestamp, tz::TimeZone};
 use waxwing_api::{AccountStatus, DEMO_ACCOUNT, GapReason, LinkState, time::from_seconds};
-use waxwing_core::{Connection, Halt, Interruption, State};
+use waxwing_core::{Connection, Halt, HistoryProgress, HistoryStage, Interruption, State};
 use waxwing_query::Behind;
 
 use crate::{account::Account, accounts::Slot, names::DEFAULT_ACCOUNT};
@@ -14,6 +14,12 @@ pub const LOGIN_PATIENCE: Duration = Duration::from_secs(10);
 
 pub const OUTDATED_REMEDY: &str = "Upgrade waxwing, or run `waxwing config set connection.web_version VERSION` \
                                    with the version that WhatsApp Web shows";
+
+pub const KEEP_PHONE_OPEN: &str =
+    "Keep WhatsApp open on the phone, which sends its history only while it is awake";
+
+const UNCONFIRMED: &str = "the phone has not confirmed a message or approval prompt that waxwing sent \
+                           to your own chat; `waxwing approve` works without it";
 
 pub fn of_slot(name: &str, slot: &Slot, zone: &TimeZone) -> AccountStatus {
     match slot {
@@ -37,7 +43,14 @@ pub fn of(account: &Account, zone: &TimeZone) -> AccountStatus {
         Connection::Stopped { since, .. } => (Some(*since), None),
         _ => (None, None),
     };
-    let syncing = state.account.is_some() && state.history.in_progress();
+    let history = history_to_come(&state.history).filter(|_| state.account.is_some());
+    let remedy = match history.is_some() && remedy.is_empty() {
+        true => KEEP_PHONE_OPEN.to_owned(),
+        false => remedy,
+    };
+    let stale = state.stale_collections.iter().map(|collection| stale(collection));
+    let unconfirmed =
+        (!account.client.unconfirmed_notes().is_empty()).then(|| UNCONFIRMED.to_owned());
     AccountStatus {
         name: account.name.clone(),
         state: link_state.into(),
@@ -55,9 +68,31 @@ pub fn of(account: &Account, zone: &TimeZone) -> AccountStatus {
         last_sync: state.last_synced.map(from_seconds),
         phone_seen: state.phone_last_seen.map(from_seconds),
         backlog: account.client.counters().backlog.try_into().unwrap_or(u32::MAX),
-        history_percent: syncing.then(|| state.history.percent.unwrap_or(0)),
-        warnings: state.stale_collections.iter().map(|collection| stale(collection)).collect(),
+        history_percent: history.is_some().then(|| state.history.percent.unwrap_or(0)),
+        history_summary: history.unwrap_or_default(),
+        warnings: stale.chain(unconfirmed).collect(),
     }
+}
+
+/// What the phone has yet to send, if anything.
+pub fn history_to_come(history: &HistoryProgress) -> Option<String> {
+    let percent = history.percent.unwrap_or(0);
+    let older = if history.expects_older { ", then older ones" } else { "" };
+    let summary = match history.stage() {
+        HistoryStage::Chats => {
+            format!("waiting for the list of chats, then recent messages{older}")
+        }
+        HistoryStage::Recent => format!("recent messages at {percent}%{older}"),
+        HistoryStage::Older if percent == 0 => {
+            "recent messages are stored; waiting for older ones, if the phone has any".to_owned()
+        }
+        HistoryStage::Older => format!("older messages at {percent}%"),
+    };
+    let quiet = match (Timestamp::now().as_second() - history.updated) / 60 {
+        minutes @ 2.. if history.pending_chunks == 0 => format!("; nothing for {minutes} minutes"),
+        _ => String::new(),
+    };
+    history.in_progress().then(|| summary + &quiet)
 }
 
 fn explain(connection: &Connection, name: &str, zone: &TimeZone) -> (LinkState, String, String) {

@@ -53,6 +53,7 @@ impl Action for Status {
             call,
             DaemonClient::doctor,
             DoctorRequest {
+                report: false,
                 quick: true,
                 live: false,
                 client_version: waxwing_api::VERSION.to_owned()

@@ -81,12 +81,7 @@ pub async fn run(live: &Live) {
     keys::await_first_share(live).await;
     loop {
         let Ok(name) = timeout(STALE_RETRY, live.app_state.due.next()).await else {
-            live.shared
-                .state
-                .get()
-                .stale_collections
-                .iter()
-                .for_each(|name| refresh(live, name));
+            live.shared.state.get().stale_collections.iter().for_each(|name| refresh(live, name));
             continue;
         };
 

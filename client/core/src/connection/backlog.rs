@@ -35,6 +35,11 @@ impl Backlog {
         self.phase == Phase::Drained
     }
 
+    /// Whether the server has sent nothing of its queue for this many ticks, nor said that it is over.
+    pub fn has_stalled(&self, ticks: u64) -> bool {
+        !self.is_drained() && u64::from(self.ticks) > ticks
+    }
+
     /// Counts what has arrived, and returns a request if one is due. It asks as soon as a batch
     /// begins to arrive, so that the next is on its way while this one is stored.
     pub fn arrived(&mut self, stanzas: &[Node]) -> Option<Node> {

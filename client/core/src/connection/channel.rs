@@ -1,6 +1,6 @@
 //! The WebSocket with Noise on it: stanzas in, stanzas out.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::BytesMut;
 use futures_util::{FutureExt, SinkExt, StreamExt};
@@ -16,8 +16,7 @@ use waxwing_wire::{
     noise::{self, Initiator, NoiseError},
 };
 
-use super::shape::shape;
-use crate::{Interruption, Trace, error::tolerate, shared::now};
+use crate::{Interruption, Recorder, error::tolerate, shared::now};
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(20);
 const WRITE_TIME: Duration = Duration::from_secs(60);
@@ -28,7 +27,7 @@ const BATCH_BYTES: u64 = 8 << 20;
 pub struct Channel {
     frames: Frames,
     noise: noise::Channel,
-    trace: Option<Trace>,
+    recorder: Arc<Recorder>,
     /// Read, and not yet handed out.
     ahead: Option<Node>,
     /// Met while gathering a batch, and reported after it.
@@ -41,14 +40,14 @@ impl Channel {
         network: &Network,
         key: &KeyPair,
         payload: &ClientPayload,
-        trace: Option<Trace>,
+        recorder: Arc<Recorder>,
     ) -> Result<Self, Interruption> {
         let socket =
             network.connect().await.map_err(|error| Interruption::Network(error.to_string()))?;
         let mut frames = Frames::new(socket);
         let (finish, noise) = frames.greet(network, key, &payload.encode_to_vec()).await?;
         frames.write_handshake(Vec::new(), &finish).await?;
-        Ok(Self { frames, noise, trace, ahead: None, broken: None, bytes_read: 0 })
+        Ok(Self { frames, noise, recorder, ahead: None, broken: None, bytes_read: 0 })
     }
 
     /// The next stanza. Nothing is lost if the call is cancelled.
@@ -64,7 +63,7 @@ impl Channel {
             self.bytes_read += frame.len() as u64;
             match self.noise.receiver.open(frame) {
                 Ok(stanza) => {
-                    self.note("<-", &stanza);
+                    self.recorder.note_stanza("<-", &stanza);
                     return Ok(stanza);
                 }
                 Err(NoiseError::Decode(error)) => tracing::warn!(%error, "skipped a stanza"),
@@ -122,16 +121,10 @@ impl Channel {
     ) -> Result<(), Interruption> {
         let mut bytes = Vec::new();
         for stanza in stanzas {
-            self.note("->", &stanza);
+            self.recorder.note_stanza("->", &stanza);
             tolerate("encode a stanza", self.noise.sender.seal(&stanza, &mut bytes));
         }
         if bytes.is_empty() { Ok(()) } else { self.frames.write(bytes).await }
-    }
-
-    fn note(&self, direction: &str, stanza: &Node) {
-        if let Some(trace) = &self.trace {
-            trace(&format!("{direction} {}", shape(stanza)));
-        }
     }
 }
 

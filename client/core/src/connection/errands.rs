@@ -22,6 +22,7 @@ use crate::{
 
 /// The feature flag which says that direct chats have moved to LIDs.
 const LID_MIGRATION_FLAG: &str = "9435";
+const TOKENS_TO_LIDS_FLAG: &str = "14303";
 
 pub async fn run(live: &Live) -> Result<Infallible, Interruption> {
     tolerate("check the prekeys", prekeys::top_up(live).await);
@@ -36,7 +37,7 @@ pub async fn run(live: &Live) -> Result<Infallible, Interruption> {
     }
     send::forget_old_messages(live);
     app_state::refresh_all(live);
-    live.errands.add(Errand::CheckLidMigration);
+    live.errands.add(Errand::ReadFlags);
     groups::refresh_outdated(live);
     live.errands.add(Errand::CheckKeyDigest);
     live.errands.add(Errand::FetchBlocklist);
@@ -46,7 +47,7 @@ pub async fn run(live: &Live) -> Result<Infallible, Interruption> {
         let result = match live.errands.next().await {
             Errand::UploadPreKeys => prekeys::upload(live).await,
             Errand::CheckKeyDigest => prekeys::check_digest(live).await,
-            Errand::CheckLidMigration => check_lid_migration(live).await,
+            Errand::ReadFlags => read_flags(live).await,
             Errand::RotateSignedPreKey => prekeys::rotate_if_due(live).await,
             Errand::FetchBlocklist => blocklist::fetch(live).await,
             Errand::FetchChannels => groups::channels::fetch(live).await,
@@ -66,18 +67,20 @@ pub fn announce_absence(live: &Live, name: &str) {
     live.journal.say(Node::new("presence").with("type", "unavailable").with("name", name));
 }
 
-async fn check_lid_migration(live: &Live) -> Result<(), Error> {
-    if USES_LIDS.get(&live.journal) != Some(true) {
-        let result = live
-            .query(stanza::get("abt").with_child(Node::new("props").with("protocol", 1)))
-            .await?;
-        let migrated = result.required_child("props")?.children().iter().any(|flag| {
-            flag.attr("config_code") == Some(LID_MIGRATION_FLAG)
+async fn read_flags(live: &Live) -> Result<(), Error> {
+    let query = stanza::get("abt").with_child(Node::new("props").with("protocol", 1));
+    let result = live.query(query).await?;
+    let flags = result.required_child("props")?.children();
+    let is_set = |code| {
+        flags.iter().any(|flag| {
+            flag.attr("config_code") == Some(code)
                 && matches!(flag.attr("config_value"), Some("1" | "true"))
-        });
-        if migrated {
-            USES_LIDS.set(&live.journal, &true);
-        }
+        })
+    };
+    // An account never moves back to numbers.
+    if is_set(LID_MIGRATION_FLAG) {
+        USES_LIDS.set(&live.journal, &true);
     }
+    tokens::ISSUED_TO_LIDS.set(&live.journal, &is_set(TOKENS_TO_LIDS_FLAG));
     Ok(())
 }

@@ -9,7 +9,6 @@ mod keepalive;
 pub mod payload;
 pub mod probe;
 mod serve;
-mod shape;
 pub mod version;
 
 use std::{
@@ -34,7 +33,7 @@ use crate::{
     error::tolerate,
     journal::Journal,
     link,
-    live::{Live, PATIENCE},
+    live::Live,
     shared::{HOUR, Shared, now},
     stanza,
     table::Slot,
@@ -100,7 +99,10 @@ impl Supervisor {
             tolerate("read the account", account::restore(&self.shared, &self.journal()));
             match result {
                 Ok(()) => paired = Some(link::report_login(&self.shared, steps)),
-                Err(error) => drop(steps.try_send(Err(error))),
+                Err(error) => {
+                    self.shared.recorder.note_failed_link(&error);
+                    steps.try_send(Err(error)).ok();
+                }
             }
         }
         tokio::join!(self.stay_connected(), futures_util::future::OptionFuture::from(paired)).0
@@ -173,12 +175,14 @@ impl Supervisor {
         // Writing the count also finds a full disk before the server is troubled.
         let logins = LOGINS.get(&journal).unwrap_or_default();
         LOGINS.set(&journal, &logins.saturating_add(1));
-        let payload = payload::login(&device, version::current(&self.shared, &journal), logins);
+        let version = version::current(&self.shared, &journal);
+        self.shared.recorder.note(format_args!("logging in as web version {version}"));
+        let payload = payload::login(&device, version, logins);
         journal.commit()?;
 
         let network = self.shared.network(&device.endpoint)?;
         let mut channel =
-            Channel::open(&network, &device.noise, &payload, self.shared.trace.clone()).await?;
+            Channel::open(&network, &device.noise, &payload, self.shared.recorder.clone()).await?;
         let verdict = async {
             loop {
                 let stanza = channel.next().await?;
@@ -189,7 +193,7 @@ impl Supervisor {
                 }
             }
         };
-        let patience = PATIENCE.min(self.shared.settings.get().keepalive() * 2);
+        let patience = self.shared.settings.get().login_patience();
         let success = timeout(patience, verdict).await.map_err(|_| Interruption::Silent)??;
         self.shared.counters.lock().logins += 1;
         let server_time = stanza::time(&success).unwrap_or_else(now);

@@ -8,6 +8,9 @@ use waxwing_whatsapp as wa;
 use super::version::Version;
 use crate::{Settings, account::Device, keys::bundle::key_id};
 
+/// A phone lists a device of an unknown type as "Other device", without its name.
+pub const PLATFORM: wa::PlatformType = wa::PlatformType::Desktop;
+
 pub fn login(device: &Device, version: Version, earlier_logins: i32) -> wa::ClientPayload {
     wa::ClientPayload {
         username: device.address.phone.user().parse().ok(),
@@ -78,6 +81,7 @@ fn device_props(settings: &Settings) -> wa::DeviceProps {
     let yes = Some(true);
     let history = wa::HistorySyncConfig {
         full_sync_days_limit: settings.full_history.then_some(3650),
+        on_demand_ready: settings.full_history.then_some(true),
         storage_quota_mb: Some(10240),
         thumbnail_sync_days_limit: Some(60),
         inline_initial_payload_in_e2ee_msg: yes,
@@ -97,7 +101,7 @@ fn device_props(settings: &Settings) -> wa::DeviceProps {
     wa::DeviceProps {
         os: Some(settings.device_name.clone()),
         version: Some(app_version(Version([0, 1, 0]))),
-        platform_type: Some(wa::PlatformType::Unknown.into()),
+        platform_type: Some(PLATFORM.into()),
         require_full_sync: Some(settings.full_history),
         history_sync_config: Some(history),
     }

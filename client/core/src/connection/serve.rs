@@ -15,7 +15,7 @@ use waxwing_wire::Node;
 
 use super::{backlog::Backlog, channel::Channel, ending::Ending, errands, keepalive::Keepalive};
 use crate::{
-    Connection, Interruption, account, app_state, history,
+    Connection, Interruption, account, app_state, groups, history,
     journal::Commit,
     live::{Errand, Live},
     receive, send,
@@ -110,7 +110,7 @@ impl<'a> Server<'a> {
                 batch = self.channel.next_batch() => self.take(batch?).await?,
                 Some(ended) = tasks.next() => ended?,
                 () = live.journal.wanted() => {}
-                _ = ticks.tick() => self.tick()?,
+                _ = ticks.tick() => self.tick().await?,
             }
         }
     }
@@ -140,7 +140,8 @@ impl<'a> Server<'a> {
         written?;
         self.keepalive.heard(Instant::now());
         self.live.shared.counters.lock().backlog = self.backlog.remaining();
-        if self.backlog.is_drained() {
+        if self.is_caught_up() {
+            self.live.shared.counters.lock().backlog = 0;
             self.note_synced().await?;
         }
         Ok(())
@@ -203,7 +204,13 @@ impl<'a> Server<'a> {
         Ok(())
     }
 
-    fn tick(&mut self) -> Result<(), Interruption> {
+    /// The server does not always mark the end of its queue.
+    fn is_caught_up(&self) -> bool {
+        let patience = self.live.shared.settings.get().login_patience();
+        self.backlog.is_drained() || self.backlog.has_stalled(patience.as_secs() / TICK.as_secs())
+    }
+
+    async fn tick(&mut self) -> Result<(), Ending> {
         let period = self.live.shared.settings.get().keepalive();
         if self.keepalive.tick(Instant::now(), now(), period)? {
             self.live.journal.say(stanza::get("w:p").with("id", self.live.new_id()));
@@ -211,6 +218,11 @@ impl<'a> Server<'a> {
         if let Some(request) = self.backlog.tick() {
             self.live.journal.say(request);
         }
+        if self.checkpoint.is_none() && self.is_caught_up() {
+            self.live.shared.counters.lock().backlog = 0;
+            self.note_synced().await?;
+        }
+        groups::resume_if_due(self.live);
         Ok(())
     }
 

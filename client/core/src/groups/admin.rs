@@ -3,7 +3,7 @@
 use waxwing_store::Group;
 use waxwing_wire::{Jid, Node};
 
-use super::{NAMESPACE, fetch, group_id, outdated, spelled_in, store};
+use super::{NAMESPACE, fetch, group_id, outdated, patch, spelled_in, store};
 use crate::{
     Error, MemberAction, MemberRefusal,
     error::tolerate,
@@ -90,12 +90,16 @@ pub async fn change_members(
             _ => Node::new("participant").with("jid", user),
         });
     let result = change(live, group, Node::new(tag).with_children(participants)).await?;
-    reread(live, group).await;
     let refusal = |node: &Node| {
         Some(MemberRefusal {
             user: stanza::address(node, "jid")?,
             code: stanza::number(node, "error")?,
         })
     };
+    if action == MemberAction::Remove {
+        // At once, as the fetch below may fail. It puts back anyone who was not removed.
+        patch(live, group, |roster| roster.remove(live, users));
+    }
+    reread(live, group).await;
     Ok(result.children_named(tag).flat_map(Node::children).filter_map(refusal).collect())
 }

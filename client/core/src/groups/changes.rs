@@ -3,7 +3,7 @@
 use waxwing_store::{Event, GroupChange, GroupUpdate};
 use waxwing_wire::{Jid, Node, StanzaError};
 
-use super::{description, group_id, members, outdated, store};
+use super::{description, group_id, members, outdated, patch, store};
 use crate::{live::Live, people::addresses, stanza};
 
 pub fn handle(live: &Live, group: &Jid, notification: &Node) -> Result<(), StanzaError> {
@@ -49,8 +49,9 @@ pub fn handle(live: &Live, group: &Jid, notification: &Node) -> Result<(), Stanz
             other => GroupChange::Other(other.to_owned()),
         };
         if !changed.user().is_empty() {
-            // Even a new group's details may be old by now, if they waited in the offline queue.
-            outdated(live, &changed);
+            if !follow(live, &changed, &change, notification) {
+                outdated(live, &changed);
+            }
             let (id, time) = (format!("{id}/{index}"), live.time_of(notification));
             live.journal.record(Event::GroupUpdate(GroupUpdate {
                 id,
@@ -62,4 +63,27 @@ pub fn handle(live: &Live, group: &Jid, notification: &Node) -> Result<(), Stanz
         }
     }
     Ok(())
+}
+
+/// Applies a change to the stored roster. Returns whether that saves asking the server.
+fn follow(live: &Live, group: &Jid, change: &GroupChange, notification: &Node) -> bool {
+    use GroupChange::*;
+    // What waited in the offline queue may be older than the roster, so it can only take away.
+    let is_news = notification.attr("offline").is_none();
+    let mut is_enough = is_news;
+    let is_stored = patch(live, group, |roster| {
+        let mode = notification.attr("addressing_mode");
+        is_enough &= mode.is_none_or(|mode| (mode == "lid") == roster.uses_lids);
+        match change {
+            Added(users) if is_enough => roster.add(live, users),
+            Removed(users) => {
+                roster.remove(live, users);
+                is_enough &= !users.iter().any(|user| live.me.is_owner(user));
+            }
+            Created | Added(_) | Promoted(_) | Demoted(_) | Subject(_) | Description(_) => {}
+            AnnouncementsOnly(_) | Locked(_) | Timer(_) => {}
+            Deleted | NumberChanged(_) | Linked(_) | Unlinked(_) | Other(_) => is_enough = false,
+        }
+    });
+    is_stored && is_enough
 }

@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod changes;
 pub mod channels;
+mod throttle;
 
 use std::{
     cell::RefCell,
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use waxwing_store::{Event, Group, Member, Role, Space};
 use waxwing_wire::{Jid, Node, Server, StanzaError};
 
+use self::throttle::Throttle;
 use crate::{
     Error,
     error::tolerate,
@@ -31,14 +33,19 @@ const OUTDATED: Table<()> = Table::json(Space::Group, "outdated/");
 /// Set while the list of all groups is up to date.
 const LISTED: Slot<()> = Slot::json(Space::Group, "listed");
 
-/// The groups and channels that have been checked for on this connection.
+/// Which groups and channels this connection has checked for, and whether it may ask for more.
 #[derive(Default)]
-pub struct Known(RefCell<HashSet<Jid>>);
+pub struct Known {
+    checked: RefCell<HashSet<Jid>>,
+    throttle: Throttle,
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Roster {
     pub uses_lids: bool,
-    /// Rises with each fetch, so that later members can be told from earlier ones.
+    /// `None` in a roster that was stored without it, until that is fetched again.
+    pub encrypts_reactions: Option<bool>,
+    /// Rises with each change, so that later members can be told from earlier ones.
     pub epoch: u64,
     /// Each member, as the group addresses them, and the epoch since which they have been one.
     pub members: BTreeMap<Jid, u64>,
@@ -50,6 +57,23 @@ impl Roster {
         self.members
             .get_key_value(&user)
             .or_else(|| self.members.get_key_value(&addresses::other_name(live, &user)?))
+    }
+
+    fn add(&mut self, live: &Live, users: &[Jid]) {
+        self.epoch += 1;
+        for user in users {
+            if self.find(live, user).is_none() {
+                self.members.insert(addresses::preferring(live, user, self.uses_lids), self.epoch);
+            }
+        }
+    }
+
+    fn remove(&mut self, live: &Live, users: &[Jid]) {
+        for user in users {
+            if let Some(member) = self.find(live, user).map(|(member, _)| member.clone()) {
+                self.members.remove(&member);
+            }
+        }
     }
 
     /// The member who owns `device`, if they are one now and already were at `epoch`.
@@ -64,10 +88,24 @@ fn has_roster(live: &Live, group: &Jid) -> bool {
     ROSTERS.get(&live.journal, group.as_str()).is_some_and(|roster| !roster.members.is_empty())
 }
 
-/// The group's members, fetched unless they are known to be current.
+/// The group's members, fetched unless they are known to be current. If the server cannot say, the
+/// stored ones do: whoever is known to have left is not among them.
 pub async fn roster(live: &Live, group: &Jid) -> Result<Roster, Error> {
-    refresh(live, group).await?;
-    Ok(ROSTERS.get(&live.journal, group.as_str()).unwrap_or_default())
+    let fetched = refresh(live, group).await;
+    let roster = ROSTERS.get(&live.journal, group.as_str()).unwrap_or_default();
+    match fetched {
+        Err(error) if roster.members.is_empty() => Err(error),
+        _ => Ok(roster),
+    }
+}
+
+/// Changes a stored roster. Returns false if there is none.
+fn patch(live: &Live, group: &Jid, change: impl FnOnce(&mut Roster)) -> bool {
+    let stored = ROSTERS.get(&live.journal, group.as_str());
+    let Some(mut roster) = stored.filter(|roster| !roster.members.is_empty()) else { return false };
+    change(&mut roster);
+    ROSTERS.put(&live.journal, group.as_str(), &roster);
+    true
 }
 
 /// A person as the group addresses them.
@@ -101,9 +139,16 @@ pub fn refresh_outdated(live: &Live) {
     }
 }
 
+/// Takes up the fetches that were put off, once the server may be asked again.
+pub fn resume_if_due(live: &Live) {
+    if live.groups.throttle.has_just_ended() {
+        refresh_outdated(live);
+    }
+}
+
 /// Has the details of a group or channel fetched, if a message is the first that we hear of it.
 pub fn encountered(live: &Live, chat: &Jid) {
-    let mut known = live.groups.0.borrow_mut();
+    let mut known = live.groups.checked.borrow_mut();
     if !matches!(chat.server(), Server::Group | Server::Newsletter) || known.contains(chat) {
         return;
     }
@@ -119,7 +164,11 @@ pub fn encountered(live: &Live, chat: &Jid) {
 }
 
 pub async fn refresh(live: &Live, group: &Jid) -> Result<(), Error> {
-    if OUTDATED.get(&live.journal, group.as_str()).is_some() || !has_roster(live, group) {
+    let is_whole =
+        |roster: Roster| !roster.members.is_empty() && roster.encrypts_reactions.is_some();
+    if OUTDATED.get(&live.journal, group.as_str()).is_some()
+        || !ROSTERS.get(&live.journal, group.as_str()).is_some_and(is_whole)
+    {
         fetch(live, group).await?;
     }
     Ok(())
@@ -129,7 +178,7 @@ pub async fn fetch(live: &Live, group: &Jid) -> Result<Group, Error> {
     let query = stanza::get(NAMESPACE)
         .with("to", group)
         .with_child(Node::new("query").with("request", "interactive"));
-    match live.query(query).await {
+    match live.groups.throttle.query(live, query).await {
         Ok(result) => Ok(store(live, result.required_child("group")?)?),
         Err(error) => {
             // The group is gone, or we are not in it.
@@ -145,8 +194,8 @@ pub async fn fetch(live: &Live, group: &Jid) -> Result<Group, Error> {
 pub async fn fetch_all(live: &Live) -> Result<(), Error> {
     let parts = Node::new("participating")
         .with_children([Node::new("participants"), Node::new("description")]);
-    let result =
-        live.query(stanza::get(NAMESPACE).with("to", Jid::group("")).with_child(parts)).await?;
+    let query = stanza::get(NAMESPACE).with("to", Jid::group("")).with_child(parts);
+    let result = live.groups.throttle.query(live, query).await?;
     for group in result.required_child("groups")?.children_named("group") {
         tolerate("read a group", store(live, group));
     }
@@ -212,6 +261,7 @@ fn store(live: &Live, node: &Node) -> Result<Group, StanzaError> {
         };
         *roster = Roster {
             uses_lids: group.uses_lids,
+            encrypts_reactions: Some(node.child("default_sub_group").is_some()),
             epoch,
             members: group.members.iter().map(since).collect(),
         };

@@ -7,6 +7,7 @@
 pub mod backfill;
 mod cut;
 mod import;
+pub mod progress;
 
 use std::time::Duration;
 
@@ -61,8 +62,11 @@ pub fn progress(journal: &Journal) -> HistoryProgress {
 }
 
 /// Starts the wait for a newly linked phone's history.
-pub fn expect(journal: &Journal) {
-    PROGRESS.set(journal, &HistoryProgress { updated: now(), ..HistoryProgress::default() });
+pub fn expect(journal: &Journal, expects_older: bool) {
+    PROGRESS.set(
+        journal,
+        &HistoryProgress { updated: now(), expects_older, ..HistoryProgress::default() },
+    );
 }
 
 fn advance(live: &Live, change: impl FnOnce(&mut HistoryProgress)) {
@@ -159,15 +163,10 @@ async fn attempt(live: &Live, key: &str, mut chunk: Chunk) {
                 cause: GapCause::HistoryLost,
             }));
         }
-        live.journal
-            .record(Event::History(History::ChunkDone { kind, progress: notification.progress }));
-        advance(live, |progress| {
-            progress.has_initial |= !matches!(kind, HistoryKind::OnDemand | HistoryKind::Other);
-            if matches!(kind, HistoryKind::Recent | HistoryKind::Full) {
-                progress.percent = notification.progress;
-                progress.updated = now();
-            }
-        });
+        // The first chunk's percentage is not that of the history.
+        let progress = notification.progress.filter(|_| kind != HistoryKind::Initial);
+        live.journal.record(Event::History(History::ChunkDone { kind, progress }));
+        advance(live, |progress| progress.count(&notification, now()));
         forget(live, key);
     }
     live.journal.committed().await;

@@ -9,10 +9,13 @@ use crate::{
     Error,
     error::tolerate,
     live::Live,
+    people,
     stanza::{self, leaf},
 };
 
 const DEVICES_PER_QUERY: usize = 500;
+/// The server gives it for one device, or for the whole query that names one.
+pub const DEVICE_IS_GONE: u16 = 406;
 
 pub fn key_id(id: u32) -> [u8; 3] {
     let [_, bytes @ ..] = id.to_be_bytes();
@@ -117,22 +120,30 @@ pub fn open_sessions(live: &Live, offers: Vec<Offer>) {
     }
 }
 
-/// Asks the server for the devices' keys. A device that has none is left out.
+/// Asks the server for the devices' keys. A device that has none is left out, and the list that
+/// named it is dropped.
 pub async fn fetch(live: &Live, devices: &[Jid]) -> Result<Vec<Offer>, Error> {
     let mut offers = Vec::new();
     for devices in devices.chunks(DEVICES_PER_QUERY) {
         let users = devices
             .iter()
             .map(|device| Node::new("user").with("jid", device).with("reason", "identity"));
-        let result = live
-            .query(stanza::get("encrypt").with_child(Node::new("key").with_children(users)))
-            .await?;
-        let answers = result
-            .required_child("list")?
+        let query = stanza::get("encrypt").with_child(Node::new("key").with_children(users));
+        let result = live.query(query).await.inspect_err(|error| {
+            if matches!(error, Error::Refused { code: DEVICE_IS_GONE, .. }) {
+                devices.iter().for_each(|device| people::devices::forget(live, device));
+            }
+        })?;
+        let (refused, answers): (Vec<_>, Vec<_>) = (result.required_child("list")?)
             .children_named("user")
-            .filter(|user| user.child("error").is_none());
+            .partition(|user| user.child("error").is_some());
+        for device in refused.into_iter().filter_map(|user| stanza::address(user, "jid")) {
+            people::devices::forget(live, &device);
+        }
         let parse = |user: &Node| Offer::parse(user.jid("jid")?, user, user);
-        offers.extend(answers.filter_map(|user| tolerate("read a device's keys", parse(user))));
+        offers.extend(
+            answers.into_iter().filter_map(|user| tolerate("read a device's keys", parse(user))),
+        );
     }
     Ok(offers)
 }

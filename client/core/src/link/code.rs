@@ -1,4 +1,4 @@
-//! Linking by a code that is typed on the phone. One code is asked for, and never another.
+//! Linking by a code that is typed on the phone.
 
 use std::time::Duration;
 
@@ -19,6 +19,11 @@ const REGISTRATION: &str = "link_code_companion_reg";
 const REFERENCE: &str = "link_code_pairing_ref";
 /// The server accepts only a browser that it knows, and its matching client type.
 const PLATFORM: (&str, &str) = ("1", "Chrome (Linux)");
+
+pub enum Notified {
+    CodeStands,
+    CodeWithdrawn,
+}
 
 pub struct CodePairing {
     phone: Jid,
@@ -76,44 +81,43 @@ impl CodePairing {
         }))
     }
 
-    /// Answers the phone's hello, which comes again each time that a code is typed.
+    /// Answers the phone's hello, which comes again each time that a code is typed. Opening Linked
+    /// Devices on the phone sends such notifications too, with parts missing.
     pub fn notified(
         &self,
         journal: &Journal,
         notification: &Node,
         keys: &mut NewKeys,
-    ) -> Result<(), LinkError> {
-        let hello = notification.required_child(REGISTRATION)?;
-        let reference = hello.child(REFERENCE).map(Node::bytes);
-        match (hello.attr("stage"), reference) {
-            (Some("refresh_code"), _)
-                if reference.is_none() || reference == self.reference.as_deref() =>
-            {
-                Err(LinkError::Expired)
+    ) -> Result<Notified, LinkError> {
+        let part = |tag| notification.descendant(&[REGISTRATION, tag]);
+        let Some(reference) =
+            part(REFERENCE).filter(|it| Some(it.bytes()) == self.reference.as_deref())
+        else {
+            return Ok(Notified::CodeStands);
+        };
+        let step = notification.required_child(REGISTRATION)?;
+        let wrapped = part("link_code_pairing_wrapped_primary_ephemeral_pub");
+        let phone = part("primary_identity_pub").and_then(|key| key.array().ok());
+        match (step.attr("stage"), wrapped.zip(phone.map(PublicKey::from_bytes))) {
+            // The server wants the owner, and not the client, to ask for the next one.
+            (Some("refresh_code"), _) if step.attr("force_manual_refresh") == Some("true") => {
+                return Err(LinkError::Expired);
             }
-            (Some("primary_hello"), Some(ours)) if reference == self.reference.as_deref() => {
-                let wrapped = hello
-                    .required_child("link_code_pairing_wrapped_primary_ephemeral_pub")?
-                    .bytes();
-                let phone_identity =
-                    PublicKey::from_bytes(hello.required_child("primary_identity_pub")?.array()?);
-                let finish = self.exchange.finish(
-                    wrapped,
-                    &keys.identity.key,
-                    &phone_identity,
-                    &mut rand::rng(),
-                );
-                let finish = finish.map_err(|_| LinkError::Unverified("malformed keys"))?;
+            (Some("refresh_code"), _) => return Ok(Notified::CodeWithdrawn),
+            (Some("primary_hello"), Some((wrapped, phone))) => {
+                let rng = &mut rand::rng();
+                let finish = self.exchange.finish(wrapped.bytes(), &keys.identity.key, &phone, rng);
+                let Ok(finish) = finish else { return Ok(Notified::CodeStands) };
                 keys.adv_secret = finish.adv_secret;
                 let stage = self.stage("companion_finish").with_children([
                     leaf("link_code_pairing_wrapped_key_bundle", finish.key_bundle),
                     leaf("companion_identity_public", keys.identity.key.public().as_bytes()),
-                    leaf(REFERENCE, ours),
+                    leaf(REFERENCE, reference.bytes()),
                 ]);
                 self.ask(journal, stage);
-                Ok(())
             }
-            _ => Ok(()),
+            _ => {}
         }
+        Ok(Notified::CodeStands)
     }
 }

@@ -7,7 +7,7 @@ use waxwing_store::{Event, Space};
 use waxwing_wire::{Jid, Node, Server};
 
 use super::tokens;
-use crate::{account::USES_LIDS, keys::sessions, live::Live, stanza, table::Table};
+use crate::{AddressBy, account::USES_LIDS, keys::sessions, live::Live, stanza, table::Table};
 
 const OTHER_NAME: Table<Jid> = Table::json(Space::Mapping, "");
 const MOST_CACHED: usize = 16_384;
@@ -74,7 +74,11 @@ pub fn same_person(live: &Live, a: &Jid, b: &Jid) -> bool {
 
 /// How a chat is named on the wire. The server refuses LIDs until the account has moved to them.
 pub fn dialled(live: &Live, chat: &Jid) -> Jid {
-    preferring(live, chat, USES_LIDS.get(&live.journal) == Some(true))
+    let by_lid = match live.shared.settings.get().address_by {
+        AddressBy::Auto => USES_LIDS.get(&live.journal) == Some(true),
+        chosen => chosen == AddressBy::Lid,
+    };
+    preferring(live, chat, by_lid)
 }
 
 /// Notes that two addresses, in either order, are one person's. Any other pair is ignored.

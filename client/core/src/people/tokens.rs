@@ -24,6 +24,8 @@ const BUCKETS_VALID: UnixTime = 4;
 const THEIRS: Table<(UnixTime, Vec<u8>)> = Table::json(Space::Token, "theirs/");
 /// When we last gave them ours.
 const OURS: Table<UnixTime> = Table::json(Space::Token, "ours/");
+/// The server's feature flag for which of a person's addresses our token goes to.
+pub const ISSUED_TO_LIDS: Slot<bool> = Slot::json(Space::Token, "issued-to-lids");
 /// The account's secret for tokens to people who have given it none.
 pub const SALT: Slot<Value> = Slot(Table::bytes(Space::Token, "salt"));
 
@@ -104,7 +106,7 @@ pub fn reissue(live: &Live, user: &Jid) {
 pub async fn issue(live: &Live, user: &Jid) -> Result<(), Error> {
     let (user, time) = (addresses::canonical(live, user), live.now());
     // Unless a feature flag says otherwise, the web client names the number even in a chat by LID.
-    let name = addresses::preferring(live, &user, false);
+    let name = addresses::preferring(live, &user, ISSUED_TO_LIDS.get(&live.journal) == Some(true));
     let token =
         Node::new("token").with("jid", name).with("t", time).with("type", "trusted_contact");
     live.query(stanza::set("privacy").with_child(Node::new("tokens").with_child(token))).await?;

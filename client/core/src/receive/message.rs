@@ -8,6 +8,7 @@ use waxwing_whatsapp::{VerifiedNameCertificate, VerifiedNameDetails};
 use waxwing_wire::{Node, Server, StanzaError};
 
 use super::{
+    bot,
     content::{Body, Content},
     decrypt::{Decrypted, decrypt_all},
     delivery::{Deliveries, dismiss},
@@ -57,7 +58,14 @@ pub fn finish<'a>(live: &Live, stanza: &'a Node, opened: Opened, deliveries: &mu
             leave_placeholder(live, stanza, envelope, Undecryptable::Failed);
             dismiss(live, stanza, &source, None);
         }
-        None => dismiss(live, stanza, &source, unencrypted(live, stanza, envelope)),
+        None => match bot::reply(live, stanza, &envelope) {
+            Some(reply) => {
+                live.shared.counters.lock().messages_received += 1;
+                live.journal.record(Event::BotReply(reply));
+                deliveries.confirm(live, stanza, &source);
+            }
+            None => dismiss(live, stanza, &source, unencrypted(live, stanza, envelope)),
+        },
     }
 }
 
@@ -143,7 +151,7 @@ fn unencrypted(live: &Live, stanza: &Node, envelope: Envelope) -> Option<u16> {
         };
         leave_placeholder(live, stanza, envelope, reason);
     } else if stanza.child("enc").is_some() {
-        // A bot's reply, or a kind of encryption that is not known yet.
+        // A kind of encryption that is not known yet.
         leave_placeholder(live, stanza, envelope, Undecryptable::Withheld);
         return Some(stanza::MISSING_SECRET);
     }

@@ -3,6 +3,7 @@
 //! Each message, receipt, notification and call gets an answer, understood or not, or the server
 //! would deliver it for ever. The answers are staged, so they leave after the commit.
 
+mod bot;
 mod call;
 pub mod content;
 mod decrypt;

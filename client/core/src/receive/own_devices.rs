@@ -64,5 +64,5 @@ fn migrate(live: &Live, payload: &[u8]) {
             addresses::learn(live, &Jid::pn(&phone.to_string()), &Jid::lid(&lid.to_string()));
         }
     }
-    live.errands.add(Errand::CheckLidMigration);
+    live.errands.add(Errand::ReadFlags);
 }

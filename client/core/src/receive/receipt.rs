@@ -4,7 +4,7 @@ use waxwing_store::{Event, Receipt, ReceiptKind};
 use waxwing_wire::{Node, StanzaError};
 
 use super::source::Source;
-use crate::{live::Live, people::addresses::person, stanza};
+use crate::{live::Live, people::addresses::person, send, stanza};
 
 fn kind(name: Option<&str>) -> Option<ReceiptKind> {
     match name {
@@ -16,6 +16,7 @@ fn kind(name: Option<&str>) -> Option<ReceiptKind> {
 }
 
 pub fn handle(live: &Live, stanza: &Node) -> Result<(), StanzaError> {
+    send::notes::take_receipt(live, stanza);
     let record = |receipt: Receipt| {
         // That another of the owner's devices has a message says nothing about its recipient.
         if !(receipt.from_me && receipt.kind == ReceiptKind::Delivered) {
@@ -49,12 +50,7 @@ pub fn handle(live: &Live, stanza: &Node) -> Result<(), StanzaError> {
         }
     } else if let Some(kind) = kind(stanza.attr("type")) {
         let Source { chat, device, from_me } = Source::read(live, stanza)?;
-        let more = stanza.children_named("list").flat_map(Node::children);
-        let ids = [stanza]
-            .into_iter()
-            .chain(more)
-            .filter_map(|node| node.attr("id").map(str::to_owned))
-            .collect();
+        let ids = stanza::receipt_ids(stanza).map(str::to_owned).collect();
         record(Receipt {
             chat,
             by: person(&device),

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use waxwing_wire::{Content, Jid, Node};
+use waxwing_wire::{Content, Jid, Node, Server};
 
 /// Attributes whose values are words of the protocol.
 const VOCABULARY: [&str; 15] = [
@@ -30,8 +30,8 @@ pub fn shape(node: &Node) -> String {
     for (name, value) in &node.attrs {
         let value = value.as_str();
         let shown = match value.parse::<Jid>() {
-            Ok(jid) if value.contains('@') => {
-                format!("{}@{}", if jid.device() > 0 { "_:_" } else { "_" }, word(jid.domain()))
+            Ok(jid) if value.contains('@') && jid.server() != Server::Other => {
+                format!("{}@{}", if jid.device() > 0 { "_:_" } else { "_" }, jid.domain())
             }
             _ if is_vocabulary(node, name) => word(value).to_owned(),
             _ => "_".to_owned(),
@@ -81,7 +81,7 @@ mod tests {
     fn a_shape_keeps_the_protocol_and_drops_the_people() {
         let stanza = Node::new("message")
             .with("from", Jid::pn("12025550101").with_device(2))
-            .with("notify", "ana")
+            .with("notify", "ana@family.example")
             .with("type", "text")
             .with("count", "12025550101")
             .with_child(Node::new("enc").with("type", "msg").with_bytes("see you at 8"))

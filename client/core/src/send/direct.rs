@@ -5,21 +5,26 @@ use waxwing_wire::Node;
 use super::{
     Draft,
     fan_out::{Copies, for_own_devices},
+    reach::{Reach, reach},
 };
 use crate::{
     Addressing, Error,
-    keys::bundle,
+    keys::sessions,
     live::Live,
-    people::{addresses, devices, tokens},
+    people::{addresses, tokens},
 };
 
 pub(super) async fn seal(live: &Live, to: &Addressing, draft: &Draft<'_>) -> Result<Node, Error> {
-    devices::refresh(live, std::slice::from_ref(&to.own)).await?;
     let to_self = live.me.is_owner(&to.chat);
-    let theirs = if to_self { Vec::new() } else { devices::of(live, &to.chat, true) };
-    let mut ours = devices::of(live, &to.own, true);
-    ours.retain(|device| !live.me.is_this(device));
-    bundle::ensure_sessions(live, &[theirs.as_slice(), &ours].concat()).await?;
+    let people = [to.own.clone(), to.chat.clone()];
+    let people = &people[..if to_self { 1 } else { 2 }];
+    let Reach { devices, refusal } = reach(live, people, true, <[_]>::to_vec).await?;
+    let lacks_phone = || people.iter().any(|phone| !sessions::load(live, phone).is_open());
+    if let Some(refusal) = refusal.filter(|_| lacks_phone()) {
+        return Err(refusal);
+    }
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        devices.into_iter().partition(|device| live.me.is_owner(&addresses::person(device)));
 
     let mut copies = Copies::default();
     copies.add(live, &theirs, &draft.plaintext, &draft.label);

@@ -17,13 +17,10 @@ use zeroize::Zeroizing;
 use super::{
     Draft,
     fan_out::{Copies, enc},
+    reach::{Reach, reach},
 };
 use crate::{
-    Addressing, Error, groups,
-    keys::bundle,
-    live::Live,
-    people::{addresses, devices},
-    table::Table,
+    Addressing, Error, groups, keys::sessions, live::Live, people::addresses, table::Table,
 };
 
 const OWN_KEYS: Table<SenderKey> =
@@ -108,15 +105,19 @@ pub(super) async fn seal(
     let group = &to.chat;
     let roster = groups::roster(live, group).await?;
     let members: Vec<_> = roster.members.keys().cloned().collect();
-    devices::refresh(live, &members).await?;
-    let mut audience: Vec<_> =
-        members.iter().flat_map(|member| devices::of(live, member, false)).collect();
-    audience.retain(|device| !live.me.is_this(device));
-    bundle::ensure_sessions(live, &lacking(&audience, &usable_key(live, group, &audience).1))
-        .await?;
+    let without_key = |audience: &[Jid]| lacking(audience, &usable_key(live, group, audience).1);
+    let Reach { devices: audience, refusal } = reach(live, &members, false, without_key).await?;
 
     // Read again, since another send may have used the key while this one waited.
     let (mut key, mut holders) = usable_key(live, group, &audience);
+    // Those who lack the key ask for the message again, but someone should be able to read it now.
+    let can_read = |device: &Jid| {
+        !live.me.is_owner(device)
+            && (holders.devices.contains_key(device) || sessions::load(live, device).is_open())
+    };
+    if let Some(refusal) = refusal.filter(|_| !audience.iter().any(can_read)) {
+        return Err(refusal);
+    }
     let mut copies = Copies::default();
     copies.add(
         live,

@@ -4,7 +4,9 @@ mod direct;
 mod fan_out;
 pub mod group;
 mod label;
+pub mod notes;
 pub mod peer;
+mod reach;
 pub mod read;
 pub mod resend;
 
@@ -91,7 +93,11 @@ pub fn new_message_id() -> String {
 pub async fn addressing(live: &Live, chat: &Jid) -> Result<Addressing, Error> {
     if chat.is_group() {
         let roster = groups::roster(live, chat).await?;
-        return Ok(Addressing { chat: chat.clone(), own: live.me.named(roster.uses_lids).bare() });
+        return Ok(Addressing {
+            chat: chat.clone(),
+            own: live.me.named(roster.uses_lids).bare(),
+            encrypts_reactions: roster.encrypts_reactions == Some(true),
+        });
     }
     if !(chat.is_pn() || chat.is_lid()) || chat.user().is_empty() {
         return Err(Error::UnsupportedChat);
@@ -99,7 +105,7 @@ pub async fn addressing(live: &Live, chat: &Jid) -> Result<Addressing, Error> {
     // The device list brings the LID with it.
     devices::refresh(live, &[addresses::dialled(live, chat)]).await?;
     let chat = addresses::dialled(live, chat);
-    Ok(Addressing { own: live.me.named(chat.is_lid()).bare(), chat })
+    Ok(Addressing { own: live.me.named(chat.is_lid()).bare(), chat, encrypts_reactions: false })
 }
 
 pub(crate) async fn send(
@@ -147,6 +153,9 @@ pub(crate) async fn send(
         edit: draft.label.edit,
     };
     live.journal.record(Event::Outgoing(Outgoing { envelope, plaintext: draft.plaintext.into() }));
+    if live.me.is_owner(chat) {
+        notes::sent(live, id);
+    }
     let own_hash = stanza.value("phash").cloned();
     let ack = live.acks.expect(id, PATIENCE);
     live.journal.say(stanza);

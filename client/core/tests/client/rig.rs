@@ -76,7 +76,11 @@ pub struct Rig {
 fn start(store: &Arc<Memory>, scratch: &TempDir) -> Client {
     Client::start(
         store.clone(),
-        Options { settings: Default::default(), scratch: scratch.path().into(), trace: None },
+        Options {
+            settings: Default::default(),
+            scratch: scratch.path().into(),
+            recorder: Default::default(),
+        },
     )
     .unwrap()
 }
@@ -122,10 +126,10 @@ impl Rig {
         }
     }
 
-    pub async fn until(&self, holds: impl Fn(&State) -> bool) -> State {
+    pub async fn until(&self, holds: impl Fn(&State) -> bool) -> Arc<State> {
         let mut state = self.client.watch_state();
         let seen = tokio::time::timeout(Duration::from_secs(120), state.until(holds)).await;
-        seen.unwrap_or_else(|_| panic!("stuck at {:?}", self.client.state())).unwrap().clone()
+        seen.unwrap_or_else(|_| panic!("stuck at {:?}", self.client.state())).unwrap()
     }
 
     /// Starts another client on the same store. The one before must have been stopped.

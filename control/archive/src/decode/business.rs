@@ -152,7 +152,10 @@ fn interactive(card: wa::InteractiveMessage) -> WithContext {
 }
 
 /// `words` as the caption of `header`, or as a text if there is none.
-fn under(header: Option<WithContext>, words: impl IntoIterator<Item = Option<String>>) -> Content {
+pub(super) fn under(
+    header: Option<WithContext>,
+    words: impl IntoIterator<Item = Option<String>>,
+) -> Content {
     let mut content = header.map_or_else(|| text(""), |(content, _)| content);
     content.text = lines([Some(content.text)].into_iter().chain(words));
     if content.kind == MessageKind::Text && content.text.is_empty() {

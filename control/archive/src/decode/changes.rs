@@ -99,7 +99,7 @@ pub(crate) fn answer(response: &wa::EventResponseMessage) -> Action {
     })
 }
 
-fn edit(content: Content) -> Option<Action> {
+pub(crate) fn edit(content: Content) -> Option<Action> {
     let readable = !matches!(content.kind, MessageKind::Unsupported | MessageKind::ViewOnce);
     readable.then(|| Action::Edit {
         detail: content.detail.encode_to_vec(),

@@ -5,7 +5,7 @@ use waxwing_api::{
 };
 use waxwing_whatsapp as wa;
 
-use super::{address, attachments, business, inner_content, lines};
+use super::{address, attachments, business, inner_content, lines, shared_items};
 use crate::{Content, Detail, NewQuote};
 
 /// Far above the dozen that a phone offers.
@@ -32,6 +32,7 @@ pub(super) fn read(mut message: wa::Message) -> Option<WithContext> {
     attachments::read(&mut message)
         .or_else(|| structured(&mut message))
         .or_else(|| business::read(&mut message))
+        .or_else(|| shared_items::read(&mut message))
         .or_else(|| message.conversation.map(|empty| (text(empty), None)))
 }
 
@@ -68,6 +69,18 @@ fn structured(message: &mut wa::Message) -> Option<WithContext> {
     }
     if let Some(invitation) = message.event_message.take() {
         return Some(event(*invitation));
+    }
+    if let Some(invite) = message.event_invite_message.take() {
+        return Some(event(wa::EventMessage {
+            name: invite.event_title,
+            description: invite.caption,
+            join_link: invite.call_link,
+            start_time: invite.start_time,
+            end_time: invite.end_time,
+            is_canceled: invite.is_canceled,
+            context_info: invite.context_info,
+            ..Default::default()
+        }));
     }
     if let Some(album) = message.album_message.take() {
         return Some((Content::new(MessageKind::Album, ""), album.context_info));

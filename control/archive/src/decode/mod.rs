@@ -5,6 +5,7 @@ mod attachments;
 mod business;
 mod changes;
 mod content;
+mod shared_items;
 
 use prost::Message as _;
 use waxwing_api::MessageKind;
@@ -12,7 +13,7 @@ use waxwing_whatsapp as wa;
 use waxwing_wire::Jid;
 
 pub use changes::Sealed;
-pub(crate) use changes::{Change, Purpose, answer, reaction};
+pub(crate) use changes::{Change, Purpose, answer, edit, reaction};
 pub(crate) use content::call;
 
 use crate::{Content, NewQuote};

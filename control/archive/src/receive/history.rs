@@ -48,6 +48,7 @@ impl Tx<'_> {
                     NameKind::Saved,
                     non_empty(contact.full_name()).unwrap_or(contact.first_name()),
                 )?;
+                self.suggest_name(person, NameKind::Push, contact.username())?;
             }
         }
         directory.call_log_records.iter().try_for_each(|record| self.record_logged_call(record))
@@ -136,11 +137,10 @@ impl Tx<'_> {
     ) -> Result<()> {
         // A direct chat's name may be one that the other side chose, so it is trusted no further.
         let is_direct = self.facts(chat)?.kind == ChatKind::Direct;
-        self.suggest_name(
-            chat,
-            if is_direct { NameKind::Push } else { NameKind::Subject },
-            conversation.name(),
-        )?;
+        let kind = if is_direct { NameKind::Push } else { NameKind::Subject };
+        // A chat that is known only by LID may have no other name than these.
+        let names = [conversation.name(), conversation.display_name(), conversation.username()];
+        self.suggest_name(chat, kind, names.into_iter().find_map(non_empty).unwrap_or_default())?;
         self.run(
             "UPDATE chat SET description = coalesce(description, ?2), community = coalesce(community, ?3),
                  listed = listed OR cleared_to = 0 WHERE id = ?1",

@@ -2,6 +2,7 @@
 
 mod app_state;
 mod approvals;
+mod bots;
 mod calls;
 mod groups;
 mod history;
@@ -147,6 +148,7 @@ impl Tx<'_> {
             Event::Undecryptable { envelope, reason } => {
                 self.receive_placeholder(envelope, *reason)
             }
+            Event::BotReply(reply) => self.receive_bot_reply(reply),
             Event::Resent { info } => self.receive_resent(info),
             Event::Receipt(receipt) => self.receive_receipt(receipt),
             Event::Outgoing(outgoing) => self.record_outgoing(outgoing),

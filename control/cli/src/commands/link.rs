@@ -1,11 +1,14 @@
 //! `waxwing link`: the risk, the code, the first sync, and what to do next.
 
+mod passkey;
+
 use std::io::Write;
 use std::path::PathBuf;
 
 use waxwing_api::link_step::Step;
 use waxwing_api::{HistoryProgress, LinkRequest};
 
+use self::passkey::PasskeyDialog;
 use crate::terminal::progress::Progress;
 use crate::terminal::qr::Qr;
 use crate::terminal::{Page, bold, good, note, plain, warn, words};
@@ -15,6 +18,9 @@ const RISK: &str = "WhatsApp's terms forbid unofficial clients such as waxwing, 
     use one do get restricted or banned. Link only an account that you can afford to lose. \
     Ctrl-C stops here; `waxwing import` needs no link at all.";
 
+const HISTORY_TAKES_TIME: &str = "Keep WhatsApp open on the phone: it sends its history in stages, \
+    over minutes or hours, and only while it is awake. Ctrl-C leaves that running.";
+
 #[derive(clap::Args)]
 pub struct Link {
     /// Your own number with its country code, for a code to type instead of one to scan
@@ -23,7 +29,7 @@ pub struct Link {
     /// Also save the QR code as a PNG, renewed with each code
     #[arg(long, value_name = "PATH", conflicts_with = "phone")]
     qr_file: Option<PathBuf>,
-    /// A simulator's address on loopback
+    /// A simulator's address, on loopback or under .test
     #[arg(long, hide = true, value_name = "URL", env = "WAXWING_ENDPOINT", requires = "root_key")]
     endpoint: Option<String>,
     /// That simulator's certificate root
@@ -47,10 +53,27 @@ impl Link {
         screen.progress = Some(context.progress("Connecting"));
         let mut steps = context.open(accounts.link(request).await?);
         let (mut linked, mut history) = (false, HistoryProgress::default());
-        while let Some(step) = steps.message().await? {
-            match &step.step {
-                Some(Step::Linked(_)) => linked = true,
-                Some(Step::History(progress)) => history = *progress,
+        let mut dialog: Option<PasskeyDialog> = None;
+        loop {
+            let step = match &mut dialog {
+                None => steps.message().await?,
+                Some(dialog) => tokio::select! {
+                    step = steps.message() => step?,
+                    answer = dialog.read() => {
+                        dialog.send(answer?).await?;
+                        continue;
+                    }
+                },
+            };
+            let Some(step) = step else { break };
+            match (&step.step, &mut dialog) {
+                (Some(Step::Passkey(_)), Some(dialog)) => dialog.await_assertion(),
+                (Some(Step::Passkey(request)), None) => {
+                    dialog = Some(PasskeyDialog::open(context, request)?)
+                }
+                (Some(Step::CompareCode(_)), Some(dialog)) => dialog.await_comparison(),
+                (Some(Step::Linked(_)), _) => (linked, dialog) = (true, None),
+                (Some(Step::History(progress)), _) => history = progress.clone(),
                 _ => {}
             }
             if let (Some(Step::Qr(code)), Some(path)) = (&step.step, &screen.qr_file) {
@@ -80,7 +103,7 @@ struct Screen<'a> {
 impl Screen<'_> {
     fn show(&mut self, step: &Step) -> Result {
         if let (Step::History(history), Some(progress)) = (step, &self.progress) {
-            progress.label(format!("Syncing history: {}", tally(history)));
+            progress.label(format!("{}; {}", tally(history), history.summary));
             progress.set(history.percent.into(), 100);
             return Ok(());
         }
@@ -102,10 +125,13 @@ impl Screen<'_> {
             }
             Step::Linked(account) => {
                 let as_account = format!(" {} as the account {}.", account.number, account.name);
-                page.line([good("Linked"), plain(as_account)]).print()?;
-                let waiting = "Syncing history; keep WhatsApp open. Ctrl-C leaves it running.";
-                self.progress = Some(self.context.progress(waiting));
+                page.line([good("Linked"), plain(as_account)]);
+                page.say(HISTORY_TAKES_TIME).print()?;
+                self.progress = Some(self.context.progress("Waiting for the history"));
             }
+            Step::Notice(notice) => page.hanging(&[], plain(""), warn, notice).print()?,
+            Step::Passkey(request) => passkey::explain(request)?,
+            Step::CompareCode(code) => passkey::ask_to_compare(code)?,
             Step::History(_) => {}
         }
         Ok(())
@@ -141,7 +167,12 @@ fn next_steps(history: &HistoryProgress) -> Result {
     let mut page = Page::new();
     page.say(match history.complete {
         true => format!("Stored {}.", tally(history)),
-        false => format!("Stored {} so far; `waxwing status` follows the rest.", tally(history)),
+        false => format!(
+            "Stored {} so far, and the phone has paused ({}). Keep WhatsApp open on it; \
+             `waxwing status` follows the rest.",
+            tally(history),
+            history.summary
+        ),
     });
     page.blank().say("Next:").suggest(&[
         ("waxwing chats", "see what is there"),

@@ -1,6 +1,7 @@
 //! Looking after the service: its health, its settings, its starting and stopping.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use waxwing_api::daemon_client::DaemonClient;
 use waxwing_api::finding::Severity;
@@ -9,7 +10,7 @@ use waxwing_api::{
     GetVersionRequest, SetConfigRequest, Socket, StopRequest, StopResponse, VERSION,
 };
 
-use crate::terminal::{Page, bad, bold, dim, good, plain, warn};
+use crate::terminal::{Page, bad, bold, dim, good, note, plain, warn};
 use crate::{Context, Exit, Failure, PidFile, Result, supervisor};
 
 #[derive(clap::Subcommand)]
@@ -30,6 +31,9 @@ Example, for a monitor:
         /// Fail on a warning too
         #[arg(long)]
         strict: bool,
+        /// Also write a file for a bug report, with nothing private in it
+        #[arg(long, value_name = "PATH")]
+        report: Option<Option<PathBuf>>,
     },
     /// Read or change settings
     #[command(
@@ -80,14 +84,27 @@ pub enum Config {
 impl Command {
     pub async fn run(self, context: &Context, own_checks: super::OwnChecks) -> Result {
         match self {
-            Self::Doctor { live, quick, strict } => {
+            Self::Doctor { live, quick, strict, report } => {
                 let mut daemon = context.daemon().await?;
-                let request = DoctorRequest { live, quick, client_version: VERSION.to_owned() };
+                let request = DoctorRequest {
+                    live,
+                    quick,
+                    report: report.is_some(),
+                    client_version: VERSION.to_owned(),
+                };
                 let progress = context.progress("Checking");
                 let mut reply = context.open(daemon.doctor(request).await?);
                 reply.findings.extend(own_checks());
                 drop(progress);
+                let saved =
+                    report.map(|path| save_report(path, &std::mem::take(&mut reply.report)));
                 let printed = context.print(&reply, findings);
+                saved.transpose()?.inspect(|path| {
+                    note(format!(
+                        "Wrote {}, which holds no messages, names or numbers.",
+                        path.display()
+                    ))
+                });
                 let failing = if strict { Severity::Warning } else { Severity::Error };
                 let failed = reply.findings.iter().any(|finding| finding.severity() >= failing);
                 if failed { Exit::Failed.quietly() } else { printed }
@@ -146,6 +163,15 @@ impl Config {
             }
         })
     }
+}
+
+fn save_report(path: Option<PathBuf>, report: &str) -> Result<PathBuf> {
+    let dated = || jiff::Timestamp::now().strftime("waxwing-report-%Y%m%d-%H%M%S.txt").to_string();
+    let path = path.unwrap_or_else(|| dated().into());
+    let written =
+        std::fs::File::create_new(&path).and_then(|mut file| file.write_all(report.as_bytes()));
+    written.map_err(Failure::at(&path))?;
+    Ok(path)
 }
 
 fn findings(reply: &DoctorResponse, page: &mut Page) {

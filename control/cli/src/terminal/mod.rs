@@ -4,6 +4,7 @@
 //! break, so no command has to remember which of its strings other people wrote.
 
 mod page;
+pub mod paste;
 pub mod progress;
 pub mod prompt;
 pub mod qr;

@@ -25,7 +25,6 @@ pub fn status(account: &AccountStatus, page: &mut Page) {
     let connected = account.state() == LinkState::Connected;
     let until = if account.state() == LinkState::Banned { "  Until" } else { "  Next try" };
     let backlog = (account.backlog > 0).then(|| words::count(account.backlog, "message"));
-    let history = account.history_percent.map(|percent| format!("syncing, {percent}%"));
     let facts = [
         ("  State", plain(if account.summary == word(account) { "" } else { &account.summary })),
         ("  Since", plain(words::time(account.since))),
@@ -33,7 +32,7 @@ pub fn status(account: &AccountStatus, page: &mut Page) {
         ("  Last sync", plain(words::relative(account.last_sync.filter(|_| !connected)))),
         ("  Phone seen", plain(words::relative(account.phone_seen))),
         ("  Still to come", plain(backlog.unwrap_or_default())),
-        ("  History", plain(history.unwrap_or_default())),
+        ("  History", plain(&account.history_summary)),
     ];
     let warnings = account.warnings.iter().map(|warning| ("  Warning", warn(warning)));
     page.fields(facts.into_iter().chain(warnings).chain([("  To do", bold(&account.remedy))]));

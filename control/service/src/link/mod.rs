@@ -1,13 +1,14 @@
 //! Takes an account through linking and its first history, telling the caller each step.
 
-use std::time::Duration;
+mod passkey;
 
 use tokio::time::timeout;
-use tonic::Status;
+use tonic::{Code, Status};
 use waxwing_api::{
-    DEMO_ACCOUNT, GetStatsRequest, HistoryProgress, LinkRequest, LinkStep, link_step::Step,
+    AnswerLinkRequest, DEMO_ACCOUNT, GetStatsRequest, HistoryProgress, LinkRequest, LinkStep,
+    PasskeyRequest, answer_link_request::Answer, link_step::Step,
 };
-use waxwing_core::{Halt, LinkError};
+use waxwing_core::{AnswerError, Halt, LinkAnswer, LinkError};
 use waxwing_net::Endpoint;
 use waxwing_text::phone::PhoneError;
 
@@ -17,8 +18,8 @@ use crate::{
     status,
 };
 
-/// A phone that sends no history for this long is left to do so in the background.
-const HISTORY_PATIENCE: Duration = Duration::from_secs(30);
+/// A phone that sends no history for this many of its timeouts is left to do so in the background.
+const HISTORY_PATIENCE: u32 = 4;
 
 pub fn check(
     request: &LinkRequest,
@@ -85,33 +86,54 @@ async fn pair(
     }
     let mut steps = call.account.client.link(request);
     while let Some(next) = steps.recv().await {
-        match next.map_err(explain)? {
-            waxwing_core::LinkStep::Qr { text, .. } => replies.send(step(Step::Qr(text))).await?,
-            waxwing_core::LinkStep::Code { code, .. } => {
-                replies.send(step(Step::PairingCode(code))).await?
-            }
-            waxwing_core::LinkStep::Paired => {}
-            waxwing_core::LinkStep::Linked(_) => return Ok(()),
-        }
+        use waxwing_core::LinkStep::{Code, CompareCode, Linked, Notice, Paired, Passkey, Qr};
+        let shown = match next.map_err(explain)? {
+            Qr { text, .. } => Step::Qr(text),
+            Code { code, .. } => Step::PairingCode(code),
+            Notice(notice) => Step::Notice(notice.to_string()),
+            Passkey { options } => Step::Passkey(PasskeyRequest {
+                script: passkey::script(&options),
+                options,
+                account: call.account.name.clone(),
+            }),
+            CompareCode { code } => Step::CompareCode(code),
+            Paired => continue,
+            Linked(_) => return Ok(()),
+        };
+        replies.send(step(shown)).await?;
     }
     Err(Status::unavailable("the account was closed while linking"))
 }
 
+pub async fn answer(call: &Call, request: AnswerLinkRequest) -> Result<(), Status> {
+    let answer = match request.answer {
+        Some(Answer::PasskeyAssertion(pasted)) => LinkAnswer::Assertion(pasted),
+        Some(Answer::CodesMatch(same)) => LinkAnswer::CodesMatch(same),
+        None => return Err(Status::invalid_argument("the request holds no answer")),
+    };
+    call.account.client.answer_link(answer).await.map_err(|error| match error {
+        AnswerError::NotAsked => Status::failed_precondition(error.to_string()),
+        _ => Status::invalid_argument(error.to_string()),
+    })
+}
+
 async fn follow_history(call: &Call, replies: &Replies<LinkStep>) -> Result<(), Status> {
     let mut state = call.account.client.watch_state();
+    let patience = call.config().config.connection.phone_timeout() * HISTORY_PATIENCE;
     loop {
         let history = state.latest().history;
         let stats = call.read(|reader| reader.get_stats(&GetStatsRequest {})).await?;
         let complete = !history.in_progress();
-        let percent = if complete { 100 } else { history.percent.unwrap_or(0) };
-        let progress =
-            HistoryProgress { percent, messages: stats.messages, chats: stats.chats, complete };
+        let progress = HistoryProgress {
+            percent: if complete { 100 } else { history.percent.unwrap_or(0) },
+            messages: stats.messages,
+            chats: stats.chats,
+            complete,
+            summary: status::history_to_come(&history).unwrap_or_default(),
+        };
         replies.send(step(Step::History(progress))).await?;
-        if complete
-            || !timeout(HISTORY_PATIENCE, state.until(|state| state.history != history))
-                .await
-                .is_ok_and(|seen| seen.is_some())
-        {
+        let changed = timeout(patience, state.until(|state| state.history != history));
+        if complete || !matches!(changed.await, Ok(Some(_))) {
             return Ok(());
         }
     }
@@ -122,23 +144,36 @@ fn step(step: Step) -> LinkStep {
 }
 
 fn explain(error: LinkError) -> Status {
-    match error {
-        LinkError::AlreadyLinked => Status::already_exists(format!(
-            "{error}; run `waxwing unlink` first, or link another phone with --account NAME"
-        )),
+    const AGAIN: &str = "; run `waxwing link` again";
+    let (code, remedy) = match &error {
+        LinkError::AlreadyLinked => {
+            return Status::already_exists(format!(
+                "{error}; run `waxwing unlink` first, or link another phone with --account NAME"
+            ));
+        }
         LinkError::OtherNumber => {
-            Status::failed_precondition(format!("{error} with --account NAME"))
+            return Status::failed_precondition(format!("{error} with --account NAME"));
         }
-        LinkError::Expired => {
-            Status::deadline_exceeded(format!("{error}; run `waxwing link` again"))
+        LinkError::InProgress => return Status::failed_precondition(error.to_string()),
+        LinkError::Expired | LinkError::PasskeyExpired => (Code::DeadlineExceeded, AGAIN.into()),
+        LinkError::Throttled => (Code::ResourceExhausted, String::new()),
+        LinkError::Interrupted(_) => (Code::Unavailable, AGAIN.into()),
+        LinkError::LoginFails(_) => {
+            (Code::Unavailable, ". waxwing goes on trying, and `waxwing status` follows it".into())
         }
-        LinkError::Throttled => Status::resource_exhausted(error.to_string()),
-        LinkError::Interrupted(_) => {
-            Status::unavailable(format!("{error}; run `waxwing link` again"))
-        }
+        LinkError::PasskeyRefused(_) => (
+            Code::FailedPrecondition,
+            format!("{AGAIN}, and use this account's passkey on web.whatsapp.com"),
+        ),
+        LinkError::CodesDiffer => (Code::FailedPrecondition, AGAIN.into()),
         LinkError::Halted(Halt::Outdated { .. }) => {
-            Status::failed_precondition(format!("{error}. {}", status::OUTDATED_REMEDY))
+            (Code::FailedPrecondition, format!(". {}", status::OUTDATED_REMEDY))
         }
-        _ => Status::failed_precondition(error.to_string()),
-    }
+        LinkError::CodeRefused(_) | LinkError::Unverified(_) | LinkError::Halted(_) => {
+            (Code::FailedPrecondition, String::new())
+        }
+    };
+    let report =
+        "`waxwing doctor --report` writes a file for a bug report, with nothing private in it";
+    Status::new(code, format!("{error}{remedy}. {report}"))
 }

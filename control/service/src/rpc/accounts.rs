@@ -75,6 +75,12 @@ impl Accounts for Api {
         self.stream(|replies| link::run(target, checked, replies))
     }
 
+    async fn answer_link(&self, request: Request<AnswerLinkRequest>) -> Reply<AnswerLinkResponse> {
+        let (call, request) = self.call(request)?;
+        link::answer(&call, request).await?;
+        Ok(Response::new(AnswerLinkResponse {}))
+    }
+
     async fn unlink(&self, request: Request<UnlinkRequest>) -> Reply<UnlinkResponse> {
         let (call, _) = self.call(request)?;
         call.account.until_settled().await;

@@ -1,11 +1,11 @@
 //! `waxwing.v1.Daemon`.
 
-use tonic::{Request, Response};
+use tonic::{Request, Response, Status};
 use waxwing_api::{daemon_server::Daemon, *};
 use waxwing_policy::Caller;
 
 use super::{Api, Reply, admitted};
-use crate::{call::blocking, doctor, metrics};
+use crate::{call::blocking, doctor, metrics, report};
 
 #[tonic::async_trait]
 impl Daemon for Api {
@@ -54,9 +54,21 @@ impl Daemon for Api {
         if let Caller::Assistant(_) = who.caller {
             (request.live, request.quick) = (false, true);
         }
-        Ok(Response::new(DoctorResponse {
-            findings: doctor::examine(&self.0, &accounts, &request).await,
-        }))
+        // The times and shapes of stanzas show the traffic of hidden chats too.
+        let sees_all = match who.caller {
+            Caller::Owner => true,
+            Caller::Script => !self.0.restricts_scripts(who.account.as_deref()),
+            Caller::Assistant(_) => false,
+        };
+        if request.report && !sees_all {
+            return Err(Status::permission_denied(
+                "only the owner can write a report, at a terminal",
+            ));
+        }
+        let findings = doctor::examine(&self.0, &accounts, &request).await;
+        let report =
+            request.report.then(|| report::write(&self.0, &findings, who.account.as_deref()));
+        Ok(Response::new(DoctorResponse { findings, report: report.unwrap_or_default() }))
     }
 
     async fn get_metrics(&self, request: Request<GetMetricsRequest>) -> Reply<GetMetricsResponse> {
