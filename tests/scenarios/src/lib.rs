@@ -5,10 +5,12 @@
 mod api;
 mod command;
 pub mod history;
+mod session;
 mod wait;
 mod world;
 
 pub use api::Api;
 pub use command::{Output, executable, terminal};
+pub use session::Session;
 pub use wait::until;
 pub use world::World;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use waxwing_api::{Home, Identity, LinkRequest, LinkState, Socket, link_step::Step};
 use waxwing_simulator::{Settings, Simulator};
 
-use crate::{Api, Output, command, until};
+use crate::{Api, Output, Session, command, until};
 
 pub struct World {
     pub sim: Simulator,
@@ -23,9 +23,13 @@ pub struct World {
 }
 
 impl World {
-    /// A running service with no account.
+    /// A running service with no account. The phone has only the chats that a story gives it.
     pub async fn new() -> Self {
-        let mut world = Self::stopped(Settings::default());
+        Self::with(Settings { has_odd_chats: false, ..Settings::default() }).await
+    }
+
+    pub async fn with(settings: Settings) -> Self {
+        let mut world = Self::stopped(settings);
         world.start().await;
         world
     }
@@ -186,6 +190,13 @@ impl World {
         let (keyboard, input) = command::terminal();
         rustix::io::write(&keyboard, b"y\n").unwrap();
         Output::of(self.command(arguments).stdin(input))
+    }
+
+    /// Starts a command as the owner, with no colours.
+    pub fn session(&self, arguments: &[&str]) -> Session {
+        let mut command = self.command(arguments);
+        command.env("NO_COLOR", "1");
+        Session::start(command)
     }
 
     /// Runs a command as a script.

@@ -6,6 +6,7 @@ mod kinds;
 mod media;
 mod mishaps;
 mod people;
+mod shared_items;
 
 use waxwing_api::{Chat, Coverage, GetChatRequest, GetChatResponse, MessageKind, ReadRequest};
 use waxwing_scenarios::history::{chunk, past};

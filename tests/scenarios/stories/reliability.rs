@@ -6,7 +6,7 @@ mod bad_input;
 mod crashes;
 mod disk;
 mod encryption;
-mod faults;
+pub mod faults;
 mod formats;
 mod ledger;
 mod load;

@@ -2,6 +2,8 @@
 
 mod actions;
 mod busy;
+mod groups;
 mod guards;
 mod kinds;
 mod outcomes;
+mod routes;

@@ -50,7 +50,9 @@ impl World {
         }
         let stage = Node::new("bot").with("edit", continues.map_or("first", |_| "last"));
         let stanza = stanza.with("id", &id).with("t", now()).with("type", "text").with_children([
-            stage.with_optional("edit_target_id", *continues),
+            stage
+                .with_optional("edit_target_id", *continues)
+                .with("sender_timestamp_ms", self.next_millisecond()),
             meta.with("target_id", &question.id).with("target_sender_jid", asker),
             leaf("enc", sealed.encode_to_vec()).with("v", 2).with("type", "msmsg"),
         ]);

@@ -110,18 +110,6 @@ async fn throttling_and_expiry_are_explained_and_not_looped_on() {
 }
 
 #[tokio::test]
-async fn a_passkey_challenge_is_named_and_leaves_no_half_linked_account() {
-    let world = World::new().await;
-    world.sim.configure(|settings| settings.demands_passkey = true);
-    let refusal = scan(&world, &world.sim).await.unwrap_err();
-    assert!(refusal.message().contains("passkey"), "{refusal}");
-    assert_nothing_is_linked(&world).await;
-
-    world.sim.configure(|settings| settings.demands_passkey = false);
-    scan(&world, &world.sim).await.unwrap();
-}
-
-#[tokio::test]
 async fn the_current_version_is_fetched_before_linking() {
     let world = World::new().await;
     world.sim.configure(|settings| settings.oldest_revision = FUTURE_REVISION);

@@ -124,3 +124,32 @@ async fn a_channels_posts_are_edited_and_revoked_by_id_and_its_files_are_not_enc
     world.sim.edit_media(|file| file.bytes = bytes.clone().into());
     assert_eq!(fetch(&api, &poster).await.unwrap(), bytes);
 }
+
+#[tokio::test]
+async fn a_posts_file_may_carry_a_needless_key_or_only_a_url_which_must_be_a_media_hosts() {
+    let (world, api) = linked().await;
+    let post = async |name: &str, change: &dyn Fn(&mut wa::ImageMessage)| {
+        let bytes = [b"\xff\xd8\xff\xe0", name.as_bytes()].concat();
+        let mut message = world.sim.attach(&File { bytes: bytes.clone(), ..Default::default() });
+        change(message.image_message.as_mut().unwrap());
+        let channel = world.sim.post_in_channel(name, &message);
+        (api.until_message(channel.as_str(), |_| true).await, bytes)
+    };
+    let without_hash = |image: &mut wa::ImageMessage| image.file_enc_sha256 = None;
+    let (encrypted, bytes) = post("encrypted all the same", &without_hash).await;
+    assert_eq!(fetch(&api, &encrypted).await.unwrap(), bytes);
+    let (plain, bytes) = post("plain", &without_hash).await;
+    world.sim.edit_media(|file| file.bytes = bytes.clone().into());
+    assert_eq!(fetch(&api, &plain).await.unwrap(), bytes);
+
+    let by_url = |image: &mut wa::ImageMessage| {
+        (image.direct_path, image.static_url) = (None, image.url.take())
+    };
+    let (kept, bytes) = post("by its URL", &by_url).await;
+    assert_eq!(fetch(&api, &kept).await.unwrap(), bytes);
+    let elsewhere = |image: &mut wa::ImageMessage| {
+        (image.direct_path, image.static_url) = (None, Some("https://elsewhere.test/a.jpg".into()))
+    };
+    let refusal = fetch(&api, &post("elsewhere", &elsewhere).await.0).await.unwrap_err();
+    assert!(refusal.message().contains("not one of WhatsApp's"), "{refusal}");
+}
