@@ -29,6 +29,9 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+      - uses: actions/setup-go@v5
+        with:
+          go-version: "1.26"
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

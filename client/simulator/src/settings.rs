@@ -159,6 +159,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// For tests that count what an account holds, and so give it every chat themselves.
+    pub fn without_chats() -> Self {
+        Self { has_odd_chats: false, ..Self::default() }
+    }
+
     /// For a process that may run for days and be handed a large backlog. It keeps nobody waiting.
     pub fn demo() -> Self {
         Self {

@@ -25,7 +25,7 @@ pub struct World {
 impl World {
     /// A running service with no account. The phone has only the chats that a story gives it.
     pub async fn new() -> Self {
-        Self::with(Settings { has_odd_chats: false, ..Settings::default() }).await
+        Self::with(Settings::without_chats()).await
     }
 
     pub async fn with(settings: Settings) -> Self {

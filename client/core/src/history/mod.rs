@@ -19,7 +19,7 @@ use waxwing_whatsapp::{HistorySyncNotification, HistorySyncType};
 
 use self::import::{Failure, Scratch, Worker, import};
 use crate::{
-    Backfilled, HistoryProgress,
+    Backfilled, HistoryProgress, HistoryStage,
     journal::Journal,
     live::Live,
     media,
@@ -91,6 +91,14 @@ fn kind(notification: &HistorySyncNotification) -> HistoryKind {
 }
 
 pub fn announced(live: &Live, envelope: &Envelope, notification: &HistorySyncNotification) {
+    let stage = match kind(notification) {
+        HistoryKind::Recent => Some(HistoryStage::Recent),
+        HistoryKind::Full => Some(HistoryStage::Older),
+        _ => None,
+    };
+    if let Some(stage) = stage.filter(|_| !progress(&live.journal).in_progress()) {
+        advance(live, |progress| progress.restart(stage));
+    }
     // A chunk that was uploaded again takes the place of the first.
     for (key, chunk) in CHUNKS.scan(&live.journal, "") {
         if chunk.failures > 0
@@ -163,10 +171,11 @@ async fn attempt(live: &Live, key: &str, mut chunk: Chunk) {
                 cause: GapCause::HistoryLost,
             }));
         }
-        // The first chunk's percentage is not that of the history.
-        let progress = notification.progress.filter(|_| kind != HistoryKind::Initial);
-        live.journal.record(Event::History(History::ChunkDone { kind, progress }));
         advance(live, |progress| progress.count(&notification, now()));
+        // The first chunk's percentage is not that of the history, and a late chunk's is old.
+        let own = notification.progress.filter(|_| kind != HistoryKind::Initial);
+        let progress = own.max(progress(&live.journal).percent);
+        live.journal.record(Event::History(History::ChunkDone { kind, progress }));
         forget(live, key);
     }
     live.journal.committed().await;

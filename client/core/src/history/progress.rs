@@ -50,6 +50,11 @@ impl HistoryProgress {
         self.pending_chunks > 0 || (unfinished && now() - self.updated < 2 * DAY)
     }
 
+    /// The phone has begun a stage again, after it seemed to have finished.
+    pub(super) fn restart(&mut self, stage: HistoryStage) {
+        (self.percent, self.has_reached_older) = (Some(0), stage == HistoryStage::Older);
+    }
+
     /// Counts a chunk that has been dealt with. They may be stored out of order.
     pub(super) fn count(&mut self, chunk: &HistorySyncNotification, time: UnixTime) {
         let is_last = chunk.progress() >= 100;
@@ -57,13 +62,16 @@ impl HistoryProgress {
             // Its own percentage says nothing about the stages to come.
             Some(HistorySyncType::InitialBootstrap) => _ = self.percent.get_or_insert(0),
             Some(HistorySyncType::NoHistory) => (self.percent, self.expects_older) = (None, false),
-            Some(HistorySyncType::Recent) if self.expects_older && self.has_reached_older => {}
+            Some(HistorySyncType::Recent) if self.has_reached_older => {}
+            Some(HistorySyncType::Recent) if is_last && self.expects_older => {
+                (self.has_reached_older, self.percent) = (true, Some(0));
+            }
             Some(HistorySyncType::Recent) => {
-                self.has_reached_older = is_last && self.expects_older;
-                self.percent = Some(if self.has_reached_older { 0 } else { chunk.progress() });
+                self.percent = self.percent.max(Some(chunk.progress()))
             }
             Some(HistorySyncType::Full) => {
-                (self.has_reached_older, self.percent) = (true, Some(chunk.progress()));
+                let so_far = self.percent.filter(|_| self.has_reached_older);
+                (self.has_reached_older, self.percent) = (true, so_far.max(Some(chunk.progress())));
                 self.expects_older &= !is_last;
             }
             _ => return,
@@ -98,6 +106,9 @@ mod tests {
         assert_eq!(expecting(true, &recent), [true; 4]);
         let late = [(Full, 30), (Recent, 100), (Full, 100), (InitialBootstrap, 100)];
         assert_eq!(expecting(true, &late), [true, true, false, false]);
+        let backwards = [(Recent, 100), (Recent, 50), (Full, 100), (Full, 50)];
+        assert_eq!(expecting(true, &backwards), [true, true, false, false]);
+        assert_eq!(expecting(false, &backwards[..2]), [false, false]);
         assert_eq!(expecting(true, &[(NoHistory, 0)]), [false]);
     }
 

@@ -17,10 +17,10 @@ use self::shape::shape;
 use crate::{Connection, Halt, Interruption, LinkError};
 
 const MOST_STATES: usize = 100;
-const MOST_STANZAS: usize = 400;
+const MOST_STANZAS: usize = 1000;
 const LONGEST_LINE: usize = 1000;
 /// In a flood the rest is only counted, as describing it would slow the flood down.
-const ROUTINE_PER_SECOND: u32 = 40;
+const ROUTINE_PER_SECOND: u32 = 200;
 
 /// Takes one line for each stanza: its direction and shape.
 pub type Trace = std::sync::Arc<dyn Fn(&str) + Send + Sync>;

@@ -20,7 +20,8 @@ fn queries(rig: &Rig, child: &str) -> Vec<Node> {
 
 #[tokio::test]
 async fn an_own_message_that_cannot_be_read_still_leaves_the_queue() {
-    let rig = Rig::linked_with(Settings { answers_retries: false, ..Settings::default() }).await;
+    let rig =
+        Rig::linked_with(Settings { answers_retries: false, ..Settings::without_chats() }).await;
     let view_once = Node::new("unavailable").with("type", "view_once");
     let own = || Say::text("me", "from my phone").to(ANA);
     for say in [own().fault(Fault::Corrupt), own().fault(Fault::Unavailable).child(view_once)] {
@@ -62,7 +63,7 @@ async fn a_hosted_device_under_a_plain_address_gets_keys_with_the_first_retry() 
 
 #[tokio::test]
 async fn chats_move_to_lids_when_the_server_says_so_and_not_on_the_phones_word() {
-    let rig = Rig::linked_with(Settings { lid_migrated: false, ..Settings::default() }).await;
+    let rig = Rig::linked_with(Settings { lid_migrated: false, ..Settings::without_chats() }).await;
     let (number, lid) = rig.sim.addresses(ANA).unwrap();
     let mapping = |pn, lid| wa::LidMigrationMapping { pn, assigned_lid: lid, latest_lid: Some(0) };
     let payload = wa::LidMigrationMappingSyncPayload {

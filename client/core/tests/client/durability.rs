@@ -67,7 +67,7 @@ async fn a_send_whose_answer_was_not_stored_is_uncertain() {
 
 #[tokio::test]
 async fn keys_that_were_not_stored_are_not_confirmed_to_the_phone() {
-    let rig = Rig::new(Settings::default());
+    let rig = Rig::new(Settings::without_chats());
     refuse(&rig, "Linked");
     let mut steps = rig.client.link(rig.link_request());
     let Some(Ok(LinkStep::Qr { text, .. })) = steps.recv().await else { panic!("no QR code") };
@@ -82,7 +82,7 @@ async fn keys_that_were_not_stored_are_not_confirmed_to_the_phone() {
 
 #[tokio::test]
 async fn a_client_that_dies_between_pairing_and_its_first_login_logs_in_later() {
-    let mut rig = Rig::new(Settings::default());
+    let mut rig = Rig::new(Settings::without_chats());
     let mut paired = false;
     *rig.store.gate.lock() = Some(Box::new(move |batch| {
         let dead = std::mem::replace(&mut paired, true) && !batch.is_empty();
@@ -131,7 +131,8 @@ async fn a_backlog_shares_commits_and_each_writes_a_session_once() {
 
 #[tokio::test]
 async fn what_is_decrypted_during_a_commit_that_fails_is_neither_stored_nor_answered() {
-    let mut rig = Rig::linked_with(Settings { streams_backlog: true, ..Settings::default() }).await;
+    let mut rig =
+        Rig::linked_with(Settings { streams_backlog: true, ..Settings::without_chats() }).await;
     rig.sim.configure(|settings| settings.varies_encoding = false);
     rig.client.stop().await;
     let texts: Vec<_> = (0..10_000).map(|number| number.to_string()).collect();

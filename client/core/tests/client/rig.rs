@@ -97,7 +97,7 @@ impl Rig {
     }
 
     pub async fn linked() -> Self {
-        Self::linked_with(Settings::default()).await
+        Self::linked_with(Settings::without_chats()).await
     }
 
     pub async fn linked_with(settings: Settings) -> Self {

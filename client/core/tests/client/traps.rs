@@ -31,11 +31,12 @@ async fn sent(rig: &Rig, chat: &Jid, text: &str) -> Node {
 
 #[tokio::test]
 async fn the_qr_code_has_five_fields_and_is_redrawn_with_a_new_secret_on_request() {
-    let rig = Rig::new(Settings::default());
+    let rig = Rig::new(Settings::without_chats());
     let mut steps = rig.client.link(rig.link_request());
-    let mut next_code = async || match steps.recv().await {
-        Some(Ok(LinkStep::Qr { text, .. })) => text,
-        _ => panic!("no QR code"),
+    let mut next_code = async || loop {
+        if let LinkStep::Qr { text, .. } = steps.recv().await.unwrap().unwrap() {
+            break text;
+        }
     };
     let first = next_code().await;
     let refresh = Node::new("notification")
@@ -71,7 +72,7 @@ async fn the_account_key_is_left_out_when_pairing_and_sent_with_a_first_message(
 
 #[tokio::test]
 async fn whatever_is_unknown_or_senseless_is_answered_and_blocks_nothing() {
-    let rig = Rig::linked_with(Settings { adds_unknowns: true, ..Settings::default() }).await;
+    let rig = Rig::linked_with(Settings { adds_unknowns: true, ..Settings::without_chats() }).await;
     let (ana, _) = rig.sim.addresses(ANA).unwrap();
     let from =
         |tag, id| Node::new(tag).with("id", id).with("from", ana.with_device(3)).with("t", "soon");
@@ -148,7 +149,8 @@ async fn repeats_second_opening_messages_and_late_ones_need_no_retry() {
 
 #[tokio::test]
 async fn retries_bring_keys_from_the_second_and_stop_at_the_fifth() {
-    let rig = Rig::linked_with(Settings { answers_retries: false, ..Settings::default() }).await;
+    let rig =
+        Rig::linked_with(Settings { answers_retries: false, ..Settings::without_chats() }).await;
     for _ in 0..7 {
         rig.sim.say(Say::text(ANA, "garbled").id("SAME").fault(Fault::Corrupt)).unwrap();
         rig.sim.wait_acknowledged().unwrap();
@@ -209,7 +211,7 @@ async fn one_ratchet_serves_a_number_and_its_lid() {
 
 #[tokio::test]
 async fn an_account_that_has_not_moved_to_lids_dials_numbers() {
-    let rig = Rig::linked_with(Settings { lid_migrated: false, ..Settings::default() }).await;
+    let rig = Rig::linked_with(Settings { lid_migrated: false, ..Settings::without_chats() }).await;
     let (number, lid) = rig.sim.addresses(ANA).unwrap();
     rig.client.resolve(number.user()).await.unwrap();
     let message = sent(&rig, &lid, "hello").await;
@@ -320,8 +322,11 @@ async fn a_stranger_cannot_plant_keys() {
 
 #[tokio::test]
 async fn downloaded_history_and_a_key_that_must_be_asked_for_both_arrive() {
-    let settings =
-        Settings { inlines_history: false, volunteers_app_state_key: false, ..Settings::default() };
+    let settings = Settings {
+        inlines_history: false,
+        volunteers_app_state_key: false,
+        ..Settings::without_chats()
+    };
     let rig = Rig::linked_with(settings).await;
     assert_eq!(rig.said(|stanza| stanza.attr("push_priority") == Some("high")).len(), 1);
     rig.until(|state| state.stale_collections.is_empty()).await;

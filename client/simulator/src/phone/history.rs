@@ -20,7 +20,12 @@ const NAP: Duration = Duration::from_secs(180);
 const WAKING: Duration = Duration::from_millis(50);
 
 fn empty_chunk(kind: HistorySyncType, progress: u32) -> wa::HistorySync {
-    wa::HistorySync { sync_type: Some(kind.into()), progress: Some(progress), ..Default::default() }
+    wa::HistorySync {
+        chunk_order: Some(progress / 50),
+        sync_type: Some(kind.into()),
+        progress: Some(progress),
+        ..Default::default()
+    }
 }
 
 impl World {

@@ -33,12 +33,14 @@ fn class_of(method: &MethodDescriptor) -> Class {
         | "ListContacts" | "GetStats" | "Watch" | "CatchUp" | "Send" | "GetSend" | "GetSending"
         | "Draft" | "AnswerDialog" | "Export" | "Sync" => Class::Compared,
         "GetGroupInfo" | "Backfill" => Class::ComparedOnHidden,
-        "Stop" | "GetConfig" | "SetConfig" | "GetMetrics" | "Link" | "Unlink" | "Reconnect"
-        | "RenameAccount" | "RemoveAccount" | "TagChat" | "SetSending" | "ListApprovals"
-        | "Approve" | "ListAudit" | "ResetLimits" | "MarkRead" | "ChangeChat" | "CreateGroup"
-        | "ChangeGroup" | "JoinGroup" | "Allow" | "Deny" | "Forget" | "ListAccess" | "Import"
-        | "ListImports" | "UndoImport" | "ListSources" | "RemoveSource" | "Erase" | "Ignore"
-        | "ListIgnored" | "Backup" | "Restore" => Class::Closed,
+        "Stop" | "GetConfig" | "SetConfig" | "GetMetrics" | "Link" | "AnswerLink" | "Unlink"
+        | "Reconnect" | "RenameAccount" | "RemoveAccount" | "TagChat" | "SetSending"
+        | "ListApprovals" | "Approve" | "ListAudit" | "ResetLimits" | "MarkRead" | "ChangeChat"
+        | "CreateGroup" | "ChangeGroup" | "JoinGroup" | "Allow" | "Deny" | "Forget"
+        | "ListAccess" | "Import" | "ListImports" | "UndoImport" | "ListSources"
+        | "RemoveSource" | "Erase" | "Ignore" | "ListIgnored" | "Backup" | "Restore" => {
+            Class::Closed
+        }
         _ => panic!(
             "{} is not classified: say here whether assistants may call it",
             method.full_name()

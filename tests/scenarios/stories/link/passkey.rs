@@ -8,7 +8,7 @@ use waxwing_simulator::{OWNER, Settings};
 use waxwing_wire::Node;
 
 fn demanding() -> Settings {
-    Settings { demands_passkey: true, has_odd_chats: false, ..Settings::default() }
+    Settings { demands_passkey: true, ..Settings::without_chats() }
 }
 
 /// Links as far as the request for the passkey, and returns the options that the script holds.

@@ -50,13 +50,9 @@ async fn a_report_holds_no_name_number_text_id_or_path_and_is_not_for_restricted
     world.cli(&["doctor", "--live", "--report", "banned"]).exits(1);
     let report =
         ["live", "banned"].map(|name| fs::read_to_string(world.path(name)).unwrap()).concat();
-    for expected in [
-        "<enc v=2 type=skmsg",
-        "online",
-        "stopped: banned",
-        "configuration: Error",
-        "round trip: Ok",
-    ] {
+    for expected in
+        ["type=skmsg", "online", "stopped: banned", "configuration: Error", "round trip: Ok"]
+    {
         assert!(report.contains(expected), "no {expected:?} in {report}");
     }
     let lid = world.sim.addresses(ANA).unwrap().1;

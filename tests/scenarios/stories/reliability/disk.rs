@@ -10,7 +10,7 @@ use waxwing_simulator::Settings;
 use super::{faults::Faults, ledger::*, support::*};
 
 pub async fn on_a_faulty_disk() -> (World, Faults, Ledger) {
-    let mut world = World::stopped(Settings::default());
+    let mut world = World::stopped(Settings::without_chats());
     loosen_guards(&world);
     let (faults, mut ledger) = (Faults::new(&world), Ledger::default());
     world.start_with(|service| faults.install(service)).await;

@@ -135,7 +135,7 @@ async fn every_format_opens_whole_and_decrypts_what_comes_next() {
 
 #[tokio::test]
 async fn a_copy_in_the_first_format_is_restored_whole_and_searchable() {
-    let mut world = World::stopped(Settings::default());
+    let mut world = World::stopped(Settings::without_chats());
     let (copy, account) = (world.path("copy.db"), world.home.accounts().join("default"));
     unpack(1, &copy);
     waxwing_archive::forget_link(&Connection::open(&copy).unwrap()).unwrap();

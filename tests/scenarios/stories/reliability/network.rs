@@ -76,7 +76,7 @@ impl Relay {
 
 async fn behind_a_relay() -> (World, Relay, Ledger) {
     let (mut world, relay, mut ledger) =
-        (World::stopped(Settings::default()), Relay::default(), Ledger::default());
+        (World::stopped(Settings::without_chats()), Relay::default(), Ledger::default());
     loosen_guards(&world);
     world.start().await;
     let endpoint = format!("ws://{}/ws/chat", relay.serve(world.sim.info().media_host));

@@ -45,7 +45,7 @@ fn shows(output: &[u8], spellings: &HashSet<Vec<u8>>) -> bool {
 
 #[tokio::test]
 async fn no_key_is_in_the_finest_log_the_api_an_export_or_a_backup() {
-    let (mut world, mut ledger) = (World::stopped(Settings::default()), Ledger::default());
+    let (mut world, mut ledger) = (World::stopped(Settings::without_chats()), Ledger::default());
     loosen_guards(&world);
     world.serve_arguments =
         ["--log-level", "trace", "--trace", "trace.txt"].map(String::from).into();
