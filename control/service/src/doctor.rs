@@ -40,6 +40,7 @@ pub async fn examine(
     service: &Service,
     accounts: &[(String, Slot)],
     request: &DoctorRequest,
+    sees_all: bool,
 ) -> Vec<Finding> {
     let mut findings = vec![
         finding("version", "", version(&request.client_version)),
@@ -53,6 +54,7 @@ pub async fn examine(
             account.until_settled().await;
         }
         let status = status::of_slot(name, slot, &zone);
+        let status = if sees_all { status } else { status::restricted(status) };
         findings.push(finding("link", name, link(&status)));
         findings.extend(status.warnings.into_iter().map(|detail| {
             let remedy = "Open WhatsApp on the phone, then run `waxwing reconnect`".to_owned();

@@ -84,7 +84,13 @@ pub fn write(service: &Service, findings: &[Finding], only: Option<&str>) -> Str
         lines.extend(section(&format!("Account {number}: states"), timed(recorder.states())));
         lines.extend(section(&format!("Account {number}: stanzas"), timed(recorder.stanzas())));
     }
-    lines.join("\n") + "\n"
+    lines.iter().map(|line| without_urls(line) + "\n").collect()
+}
+
+/// An error may name the owner's proxy.
+fn without_urls(line: &str) -> String {
+    let words = line.split(' ').map(|word| if word.contains("://") { "(URL)" } else { word });
+    Vec::from_iter(words).join(" ")
 }
 
 fn section(title: &str, lines: Vec<String>) -> impl Iterator<Item = String> + use<> {

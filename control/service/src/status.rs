@@ -74,6 +74,12 @@ pub fn of(account: &Account, zone: &TimeZone) -> AccountStatus {
     }
 }
 
+/// Without what tells of the traffic in chats that the caller may not see.
+pub fn restricted(mut status: AccountStatus) -> AccountStatus {
+    status.warnings.retain(|warning| warning != UNCONFIRMED);
+    AccountStatus { backlog: 0, ..status }
+}
+
 /// What the phone has yet to send, if anything.
 pub fn history_to_come(history: &HistoryProgress) -> Option<String> {
     let percent = history.percent.unwrap_or(0);

@@ -141,7 +141,6 @@ impl<'a> Server<'a> {
         self.keepalive.heard(Instant::now());
         self.live.shared.counters.lock().backlog = self.backlog.remaining();
         if self.is_caught_up() {
-            self.live.shared.counters.lock().backlog = 0;
             self.note_synced().await?;
         }
         Ok(())
@@ -219,7 +218,6 @@ impl<'a> Server<'a> {
             self.live.journal.say(request);
         }
         if self.checkpoint.is_none() && self.is_caught_up() {
-            self.live.shared.counters.lock().backlog = 0;
             self.note_synced().await?;
         }
         groups::resume_if_due(self.live);

@@ -47,9 +47,11 @@ impl Accounts for Api {
         let config = self.0.config.current();
         let describe = |(name, slot): &(String, _)| {
             let status = status::of_slot(name, slot, &config.zone);
-            let sees_all = self.0.sees_everything(&who.caller, name);
-            // The backlog counts the messages of hidden chats too.
-            AccountStatus { backlog: if sees_all { status.backlog } else { 0 }, ..status }
+            if self.0.sees_everything(&who.caller, name) {
+                status
+            } else {
+                status::restricted(status)
+            }
         };
         Ok(Response::new(GetStatusResponse {
             accounts: self

@@ -65,7 +65,7 @@ impl Daemon for Api {
                 "only the owner can write a report, at a terminal",
             ));
         }
-        let findings = doctor::examine(&self.0, &accounts, &request).await;
+        let findings = doctor::examine(&self.0, &accounts, &request, sees_all).await;
         let report =
             request.report.then(|| report::write(&self.0, &findings, who.account.as_deref()));
         Ok(Response::new(DoctorResponse { findings, report: report.unwrap_or_default() }))

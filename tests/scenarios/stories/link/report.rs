@@ -57,7 +57,8 @@ async fn a_report_holds_no_name_number_text_id_or_path_and_is_not_for_restricted
     }
     let lid = world.sim.addresses(ANA).unwrap().1;
     let words =
-        "2025550 zora quillpen marmalade saltmarsh heronry zugzwang nightjar /tmp".split(' ');
+        "2025550 zora quillpen marmalade saltmarsh heronry zugzwang nightjar /tmp 127.0.0.1"
+            .split(' ');
     for private in words.chain([group.user(), lid.user(), &sent.id]) {
         assert!(!report.contains(private), "{private:?} is in {report}");
     }

@@ -272,7 +272,9 @@ async fn endure(cuts_power: bool) {
     use Phase::*;
     let mut fate = Fate { rng: seeded(), spans: BTreeMap::new(), hits: BTreeMap::new(), late: 0 };
     while fate.hits.values().sum::<usize>() < rounds(4) {
-        let world = World::stopped(Settings { seed: fate.rng.random(), ..Default::default() });
+        // With no pauses, so that a kill while linking lands in work.
+        let (seed, phone_speed) = (fate.rng.random(), u32::MAX);
+        let world = World::stopped(Settings { seed, phone_speed, ..Settings::without_chats() });
         loosen_guards(&world);
         let mut phases = [Backlog, Live, History, AppState, Sending, Import, Media, Migration];
         phases.shuffle(&mut fate.rng);

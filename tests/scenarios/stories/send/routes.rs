@@ -58,6 +58,7 @@ async fn a_prompt_that_the_phone_never_confirms_is_noticed() {
     })
     .await;
     world.cli(&["status"]).says("has not confirmed");
+    assert!(assistant.status().await.warnings.is_empty(), "it may be about a hidden chat");
 
     world.sim.configure(|settings| settings.delivers_notes_to_self = true);
     send(&assistant, text(ILSE, "and this?")).await;
