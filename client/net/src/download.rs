@@ -91,8 +91,8 @@ impl Network {
         for url in urls {
             out.rewind().await?;
             match self.fetch(url, file, limit, out).await {
-                Err(error) if error.is_transient() => failure = error,
                 Err(NetError::Status(403 | 404 | 410)) => return Err(NetError::Expired),
+                Err(error) if error.is_hosts_fault() => failure = failure.or_later(error),
                 outcome => return outcome,
             }
         }

@@ -1,7 +1,12 @@
-//! Failures, sorted by what can be done about them. None holds a URL, since those carry tokens.
+//! Failures, sorted by what can be done about them. None holds a request's URL, since those carry tokens.
 
 use std::error::Error;
 use std::{io, iter};
+
+use rustls::CertificateError;
+
+/// An HTTP proxy's refusal has a private type, so it is known by its text.
+const TUNNEL_ERROR: &str = "tunnel error";
 
 #[derive(Debug, thiserror::Error)]
 pub enum NetError {
@@ -11,6 +16,12 @@ pub enum NetError {
     Tls(String),
     #[error("the connection failed: {0}")]
     Connection(String),
+    #[error("the proxy made no connection: {0}")]
+    Proxy(String),
+    #[error(
+        "{0} is not an http://, https://, socks5:// or socks5h:// URL; correct it and restart the service"
+    )]
+    ProxySetting(&'static str),
     #[error("the server did not answer in time")]
     Timeout,
     #[error("the server answered with HTTP status {0}")]
@@ -38,9 +49,20 @@ impl NetError {
             Self::Dns(_)
                 | Self::Tls(_)
                 | Self::Connection(_)
+                | Self::Proxy(_)
                 | Self::Timeout
                 | Self::Status(408 | 429 | 500..)
         )
+    }
+
+    /// Whether another media host might do better.
+    pub(crate) fn is_hosts_fault(&self) -> bool {
+        !matches!(self, Self::TooLarge { .. } | Self::File(_))
+    }
+
+    /// Which of two hosts' failures to report. One that may pass wins, so that the caller tries again.
+    pub(crate) fn or_later(self, later: Self) -> Self {
+        if self.is_transient() && !later.is_transient() { self } else { later }
     }
 }
 
@@ -50,12 +72,17 @@ impl From<reqwest::Error> for NetError {
         let causes =
             || iter::successors(Some(&error as &(dyn Error + 'static)), |error| cause(*error));
         let reason = causes().last().map(ToString::to_string).unwrap_or_default();
-        if error.is_timeout() {
+        if let Some(proxy) = error.proxy_url() {
+            // reqwest has taken the credentials out.
+            Self::Proxy(format!("{}: {reason}", proxy.as_str().trim_end_matches('/')))
+        } else if causes().any(|cause| cause.to_string().starts_with(TUNNEL_ERROR)) {
+            Self::Proxy(reason)
+        } else if error.is_timeout() {
             Self::Timeout
         } else if error.is_dns() {
             Self::Dns(reason)
-        } else if causes().any(|cause| cause.is::<rustls::Error>()) {
-            Self::Tls(reason)
+        } else if let Some(failure) = causes().find_map(|cause| cause.downcast_ref()) {
+            Self::Tls(explain(failure))
         } else {
             Self::Connection(reason)
         }
@@ -65,6 +92,23 @@ impl From<reqwest::Error> for NetError {
 impl From<tokio::time::error::Elapsed> for NetError {
     fn from(_: tokio::time::error::Elapsed) -> Self {
         Self::Timeout
+    }
+}
+
+/// Adds the remedy to the two failures that are usually this machine's doing.
+fn explain(failure: &rustls::Error) -> String {
+    use CertificateError::{ExpiredContext, NotValidYetContext, UnknownIssuer};
+    match failure {
+        rustls::Error::InvalidCertificate(UnknownIssuer) => {
+            "the server's certificate is not from an authority that this machine trusts; \
+             if your network inspects TLS, name its authority's file in SSL_CERT_FILE"
+                .into()
+        }
+        rustls::Error::InvalidCertificate(ExpiredContext { .. } | NotValidYetContext { .. }) => {
+            "the server's certificate has expired or is not valid yet; check this machine's clock"
+                .into()
+        }
+        other => other.to_string(),
     }
 }
 

@@ -9,6 +9,7 @@ mod download;
 mod endpoint;
 mod error;
 mod network;
+mod proxy;
 mod upload;
 
 pub use endpoint::{Endpoint, EndpointError};

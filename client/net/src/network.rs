@@ -13,7 +13,7 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
-use crate::{Endpoint, NetError};
+use crate::{Endpoint, NetError, proxy};
 
 /// How long a server may stay silent before a request is given up.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -64,6 +64,7 @@ impl Network {
             let localhost = [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
             builder.no_proxy().redirect(Policy::none()).resolve_to_addrs("localhost", &localhost)
         } else {
+            proxy::check_setting()?;
             let service = endpoint.clone();
             builder.https_only(true).redirect(Policy::custom(move |redirect| {
                 match redirect.previous().len() <= MAX_REDIRECTS && service.owns(redirect.url()) {

@@ -62,7 +62,7 @@ impl Network {
                 Ok(Answer { url, direct_path, handle }) => {
                     return Ok(Uploaded { file, url, direct_path, handle });
                 }
-                Err(error) if error.is_transient() => failure = error,
+                Err(error) if error.is_hosts_fault() => failure = failure.or_later(error),
                 Err(error) => return Err(error),
             }
         }
