@@ -18,6 +18,10 @@ pub struct Settings {
 
     /// Mix wire spellings and compression, and split and merge frames.
     pub varies_encoding: bool,
+    /// Otherwise that variation never splits a frame, which whatsmeow would put together wrongly.
+    pub splits_frames: bool,
+    /// Otherwise it never writes an address as plain text, which whatsmeow would refuse.
+    pub spells_out_addresses: bool,
     /// Add attributes, children, stanzas and protobuf fields that no client knows.
     pub adds_unknowns: bool,
     /// Otherwise a Noise IK hello gets the XX fallback.
@@ -32,6 +36,8 @@ pub struct Settings {
     pub query_errors: BTreeMap<String, u16>,
     /// Send the whole backlog after the first request for a batch.
     pub streams_backlog: bool,
+    /// Send the whole backlog without any request, as whatsmeow needs.
+    pub pushes_backlog: bool,
     /// Announce the end of a backlog only once all of it has been answered.
     pub delays_backlog_end: bool,
     /// The names that are announced as media hosts. With none, it is the simulator's own address.
@@ -116,6 +122,8 @@ impl Default for Settings {
             fails_on_violation: true,
             keeps_transcript: true,
             varies_encoding: true,
+            splits_frames: true,
+            spells_out_addresses: true,
             adds_unknowns: false,
             accepts_ik: true,
             answers_handshakes: true,
@@ -123,6 +131,7 @@ impl Default for Settings {
             login_failure: BTreeMap::new(),
             query_errors: BTreeMap::new(),
             streams_backlog: false,
+            pushes_backlog: false,
             delays_backlog_end: false,
             media_hosts: Vec::new(),
             announces_backlog_end: true,

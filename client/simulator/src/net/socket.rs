@@ -195,8 +195,10 @@ impl Output {
         shared: &Shared,
     ) -> Result<(), Ending> {
         loop {
-            let (output, varies) =
-                shared.update(|world| (world.take_output(link), world.settings.varies_encoding));
+            let (output, varies) = shared.update(|world| {
+                let splits = world.settings.varies_encoding && world.settings.splits_frames;
+                (world.take_output(link), splits)
+            });
             let output = output.ok_or(Ending::Closed)?;
             let mut frames = Vec::new();
             output

@@ -123,7 +123,8 @@ impl World {
         };
         let Some(client) = self.clients.get(&device) else { return };
         let (end, count) = (client.next_place(), client.pending());
-        link.phase = Phase::Backlog { end, count, credit: UNASKED };
+        let credit = if self.settings.pushes_backlog { usize::MAX } else { UNASKED };
+        link.phase = Phase::Backlog { end, count, credit };
         link.wake();
         if count > 0 {
             let preview = client.preview();

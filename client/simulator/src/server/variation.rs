@@ -31,7 +31,7 @@ impl World {
         let choice = if self.settings.varies_encoding { self.rng.random_range(0..32) } else { 31 };
         let spelling = match choice {
             0..4 => Spelling::Wide,
-            4..6 => Spelling::Literal,
+            4..6 if self.settings.spells_out_addresses => Spelling::Literal,
             _ => Spelling::Shortest,
         };
         let encoded = waxwing_wire::encode_as(&node, spelling);
