@@ -227,8 +227,11 @@ impl World {
             _ => {}
         }
         // Reported without refusing the stanza, so that one slip does not also stall the queue.
-        let verdict =
-            require(is_exact, "an answer must echo `from` as `to`, `participant` and `recipient`");
+        // whatsmeow sends `peer_msg` to the account's number, whichever name the phone used.
+        let verdict = require(
+            is_exact || kind == Some("peer_msg"),
+            "an answer must echo `from` as `to`, `participant` and `recipient`",
+        );
         self.record(verdict, answer);
         Ok(())
     }
