@@ -67,6 +67,8 @@ pub struct Settings {
     /// Otherwise a client has to ask for the passkey's options.
     pub volunteers_passkey_options: bool,
 
+    /// Prekey bundles are served with a wrong signature.
+    pub damages_prekey_signatures: bool,
     /// Privacy tokens must be issued to LIDs, as feature flag 14303 then says.
     pub issues_tokens_to_lids: bool,
     /// Otherwise a direct message to the LID of someone whose number is known gets error 400.
@@ -145,6 +147,7 @@ impl Default for Settings {
             passkey_origin: "https://web.whatsapp.com".to_owned(),
             passkey_domain: "whatsapp.com".to_owned(),
             volunteers_passkey_options: true,
+            damages_prekey_signatures: false,
             issues_tokens_to_lids: false,
             lid_migrated: true,
             demands_tokens: false,

@@ -74,7 +74,8 @@ impl World {
 
     /// `<registration>` and then the keys, as bundles and retry receipts list them.
     pub fn key_nodes(&mut self, device: DeviceId) -> Option<Vec<Node>> {
-        let bundle = self.take_bundle(device)?;
+        let mut bundle = self.take_bundle(device)?;
+        bundle.signature[0] ^= u8::from(self.settings.damages_prekey_signatures);
         let mut nodes = Vec::from(lasting_keys(&bundle));
         nodes.extend(bundle.one_time.map(|key| key_node("key", key)));
         nodes
