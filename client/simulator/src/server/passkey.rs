@@ -15,6 +15,8 @@ use crate::world::World;
 
 const OPTIONS: &str = "passkey_request_options";
 const PATIENCE: Duration = Duration::from_secs(600);
+/// How soon a sleeping phone notices that it has been woken.
+const WAKING: Duration = Duration::from_millis(50);
 const HANDOFF_LIFE: Duration = Duration::from_secs(300);
 
 pub struct PasskeyStep {
@@ -120,8 +122,17 @@ impl World {
         let hello = leaf("primary_ephemeral_identity", phone.hello());
         step.phone = Some(phone);
         let next = self.notification(&Jid::whatsapp(), "crsc_continuation").with_child(hello);
-        self.after(Duration::ZERO, move |world| world.send(link, next));
+        self.on_the_phone(move |world| world.send(link, next));
         Ok(())
+    }
+
+    /// Takes a step after the server's answer has left, and not while the phone sleeps.
+    fn on_the_phone(&mut self, step: impl FnOnce(&mut Self) + Send + 'static) {
+        if self.settings.phone_online {
+            self.after(Duration::ZERO, step);
+        } else {
+            self.after(WAKING, move |world| world.on_the_phone(step));
+        }
     }
 
     fn take_new_secret(&mut self, link: LinkId, sealed: &Node) -> Verdict {
@@ -137,7 +148,7 @@ impl World {
             Secret::from_slice(request.adv_secret()).filter(|new| *new != step.first_secret);
         let (secret, person) =
             (secret.ok_or(violation("the secret must be a new one"))?, step.person);
-        self.after(Duration::ZERO, move |world| world.offer_identity(link, person, &secret));
+        self.on_the_phone(move |world| world.offer_identity(link, person, &secret));
         Ok(())
     }
 
