@@ -3,8 +3,8 @@
 import { createInterface } from 'node:readline';
 import pino from 'pino';
 
-// libsignal logs through the console, and standard output belongs to the protocol.
-console.log = console.info = console.error;
+// libsignal prints whole sessions through the console, and standard output belongs to the protocol.
+console.log = console.info = process.env.PEER_LOG ? console.error : () => {};
 
 export const logger = pino({ level: process.env.PEER_LOG ?? 'warn', base: null }, process.stderr);
 
@@ -24,5 +24,4 @@ export async function serve(calls) {
       emit({ error: String(error.stack ?? error) });
     }
   }
-  process.exit(0);
 }
