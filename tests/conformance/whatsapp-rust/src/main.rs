@@ -2,7 +2,12 @@
 
 #![recursion_limit = "512"]
 
+mod calls;
 mod client;
+mod events;
+mod files;
+mod groups;
+mod known;
 mod loopback;
 mod measured;
 mod parts;
@@ -10,6 +15,7 @@ mod signal;
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader, stdin};
+use whatsapp_rust::Jid;
 use whatsapp_rust::anyhow::{Context, Result};
 
 /// One line of input.
@@ -22,6 +28,10 @@ impl Request {
 
     fn bytes(&self, name: &str) -> Result<Vec<u8>> {
         Ok(hex::decode(self.text(name)?)?)
+    }
+
+    fn address(&self, name: &str) -> Result<Jid> {
+        Ok(self.text(name)?.parse()?)
     }
 
     fn list(&self, name: &str) -> Result<Vec<String>> {
