@@ -1,0 +1,3 @@
+module waxwing.test/gateway
+
+go 1.26.0
