@@ -1,4 +1,4 @@
-//! Runs Baileys or whatsapp-rust as a child process, and speaks the protocol of `../README.md` to it.
+//! Runs a peer or the gateway as a child process, and speaks the protocol of `../README.md` to it.
 
 use std::env;
 use std::io::{BufRead, BufReader, Write};
@@ -17,6 +17,9 @@ pub const PATIENCE: Duration = Duration::from_secs(45);
 pub enum Program {
     Baileys,
     WhatsappRust,
+    Whatsmeow,
+    /// Not a WhatsApp client, but it is driven in the same way.
+    Gateway,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -36,16 +39,18 @@ pub struct Peer {
 
 impl Peer {
     pub fn start(program: Program) -> Self {
+        let built = |variable| {
+            Command::new(env::var_os(variable).expect("use tests/conformance/run, which builds it"))
+        };
         let mut command = match program {
             Program::Baileys => {
                 let mut node = Command::new("node");
                 node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../baileys/peer.js"));
                 node
             }
-            Program::WhatsappRust => Command::new(
-                env::var_os("WHATSAPP_RUST_PEER")
-                    .expect("use tests/conformance/run, which builds the peer"),
-            ),
+            Program::WhatsappRust => built("WHATSAPP_RUST_PEER"),
+            Program::Whatsmeow => built("WHATSMEOW_PEER"),
+            Program::Gateway => built("GATEWAY"),
         };
         for variable in ["ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY"] {
             command.env_remove(variable).env_remove(variable.to_lowercase());
@@ -76,7 +81,16 @@ impl Peer {
 
     /// Panics if the peer reports an error.
     #[track_caller]
-    pub fn call(&mut self, name: &str, mut arguments: Value) -> Value {
+    pub fn call(&mut self, name: &str, arguments: Value) -> Value {
+        match self.try_call(name, arguments) {
+            Ok(answer) => answer,
+            Err(error) => panic!("{:?} failed at {name}: {error}", self.program),
+        }
+    }
+
+    /// Returns the peer's error. Panics if it does not answer at all.
+    #[track_caller]
+    pub fn try_call(&mut self, name: &str, mut arguments: Value) -> Result<Value, String> {
         arguments["call"] = name.into();
         writeln!(self.child.stdin.as_mut().unwrap(), "{arguments}").unwrap();
         let deadline = Instant::now() + PATIENCE;
@@ -84,14 +98,11 @@ impl Peer {
             let Some(mut line) = self.next_line(deadline) else {
                 panic!("{:?} did not answer {name}", self.program)
             };
-            assert!(
-                line["error"].is_null(),
-                "{:?} failed at {name}: {}",
-                self.program,
-                line["error"]
-            );
+            if let Some(error) = line["error"].as_str() {
+                return Err(error.into());
+            }
             if let Some(answer) = line.get_mut("ok") {
-                return answer.take();
+                return Ok(answer.take());
             }
         }
     }

@@ -12,7 +12,7 @@ use waxwing_whatsapp::ServerErrorReceipt;
 
 use super::*;
 
-with_each_peer!(
+with_each_peer!([baileys, whatsapp_rust]
     signatures_of_both_signs_verify_both_ways,
     media_is_encrypted_to_the_same_bytes,
     set_hashes_agree,

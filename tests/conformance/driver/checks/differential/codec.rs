@@ -4,7 +4,7 @@ use waxwing_wire::{Content, Jid, Node, Spelling, decode, encode, encode_as};
 
 use super::*;
 
-with_each_peer!(token_tables_are_the_same, nodes_survive_each_others_codec);
+with_each_peer!([baileys, whatsapp_rust] token_tables_are_the_same, nodes_survive_each_others_codec);
 
 /// The single-byte table, then each page of the double-byte one.
 fn tables(peer: &mut Peer) -> Vec<Vec<String>> {

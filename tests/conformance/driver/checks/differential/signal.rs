@@ -4,7 +4,7 @@ use waxwing_signal::*;
 
 use super::*;
 
-with_each_peer!(sessions_survive_loss_and_reordering, sender_keys_survive_loss_and_reordering);
+with_each_peer!([baileys, whatsapp_rust] sessions_survive_loss_and_reordering, sender_keys_survive_loss_and_reordering);
 
 /// Our end of a session. Both ends number every prekey 1.
 struct Ours {

@@ -1,9 +1,11 @@
-//! Any of the three clients, linked to one of the simulator's accounts and driven in one way.
+//! Any of the four clients, linked to one of the simulator's accounts and driven in one way.
+
+use std::path::Path;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use waxwing_conformance::{Event, Peer, Program};
-use waxwing_simulator::Simulator;
+use waxwing_simulator::{Error, Settings, Simulator};
 
 use super::waxwing::Waxwing;
 
@@ -24,7 +26,7 @@ pub trait Driver {
     /// Goes online, and links first if given a method.
     fn start(&mut self, method: Option<Method>);
     fn stop(&mut self);
-    fn call(&mut self, name: &str, arguments: Value) -> Value;
+    fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String>;
     fn find(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Result<Event, String>;
 }
 
@@ -52,6 +54,10 @@ impl Client {
         client
     }
 
+    pub fn is(&self, program: Program) -> bool {
+        self.kind == Kind::Peer(program)
+    }
+
     #[track_caller]
     pub fn settle(&self) {
         self.sim.wait_online().unwrap();
@@ -67,10 +73,17 @@ impl Client {
         outcome
     }
 
-    /// Returns the id of the message that the call sent, if it is one that can be referred to.
+    /// Returns the id of the message or group that the call made, if it made one.
     #[track_caller]
     pub fn does(&mut self, call: &str, arguments: Value) -> String {
-        self.driver.call(call, arguments).as_str().unwrap_or_default().into()
+        match self.tries(call, arguments) {
+            Ok(answer) => answer.as_str().unwrap_or_default().into(),
+            Err(error) => panic!("{:?} failed at {call}: {error}", self.kind),
+        }
+    }
+
+    pub fn tries(&mut self, call: &str, arguments: Value) -> Result<Value, String> {
+        self.driver.call(call, arguments)
     }
 
     #[track_caller]
@@ -92,6 +105,52 @@ impl Client {
     }
 }
 
+/// Starts a peer. Given a method, this returns once the phone has the peer's code, and the peer any
+/// passkey that it asked for.
+fn present(program: Program, sim: &Simulator, store: &Path, method: Option<Method>) -> Peer {
+    let info = sim.info();
+    let phone = (method == Some(Method::Code)).then(|| info.number.trim_start_matches('+'));
+    let mut peer = Peer::start(program);
+    peer.call(
+        "connect",
+        json!({ "url": info.endpoint, "root_key": info.root_key, "store": store, "phone": phone }),
+    );
+    let mut shown = |event| peer.take(|it| it.event == event).unwrap().text.unwrap_or_default();
+    match method {
+        Some(Method::Qr) => sim.scan_qr(&shown("qr")).unwrap(),
+        Some(Method::Code) => {
+            let code = shown("code");
+            // Baileys shows its code before the server has had the request for it.
+            sim.wait_until("the code is taken", |sim| match sim.type_code(&code) {
+                Err(Error::NobodyLinking) => false,
+                typed => typed.map(|()| true).unwrap(),
+            })
+            .unwrap();
+        }
+        None => return peer,
+    }
+    if sim.configure(|settings| settings.demands_passkey) {
+        super::passkey::answer(program, &mut peer, sim);
+    }
+    peer
+}
+
+/// Turns off what this peer cannot cope with. `docs/verification.md` gives the reasons.
+pub fn accommodate(kind: Kind, settings: &mut Settings) {
+    match kind {
+        Kind::Peer(Program::Baileys) => {
+            settings.streams_backlog = true;
+            settings.lists_stale_devices = false;
+        }
+        Kind::Peer(Program::Whatsmeow) => {
+            settings.pushes_backlog = true;
+            settings.splits_frames = false;
+            settings.spells_out_addresses = false;
+        }
+        _ => {}
+    }
+}
+
 struct Foreign {
     program: Program,
     peer: Option<Peer>,
@@ -101,26 +160,16 @@ struct Foreign {
 
 impl Driver for Foreign {
     fn start(&mut self, method: Option<Method>) {
-        let info = self.sim.info();
-        let phone = (method == Some(Method::Code)).then(|| info.number.trim_start_matches('+'));
-        let peer = self.peer.insert(Peer::start(self.program));
-        let store = self.store.path();
-        peer.call("connect", json!({ "url": info.endpoint, "root_key": info.root_key, "store": store, "phone": phone }));
-        let mut shown = |event| peer.take(|it| it.event == event).unwrap().text.unwrap_or_default();
-        match method {
-            Some(Method::Qr) => self.sim.scan_qr(&shown("qr")).unwrap(),
-            Some(Method::Code) => self.sim.type_code(&shown("code")).unwrap(),
-            None => {}
-        }
-        shown("online");
+        let peer = self.peer.insert(present(self.program, &self.sim, self.store.path(), method));
+        peer.take(|it| it.event == "online").unwrap();
     }
 
     fn stop(&mut self) {
         self.peer.take().expect("it runs").stop();
     }
 
-    fn call(&mut self, name: &str, arguments: Value) -> Value {
-        self.peer.as_mut().expect("it runs").call(name, arguments)
+    fn call(&mut self, name: &str, arguments: Value) -> Result<Value, String> {
+        self.peer.as_mut().expect("it runs").try_call(name, arguments)
     }
 
     fn find(&mut self, wanted: &dyn Fn(&Event) -> bool) -> Result<Event, String> {

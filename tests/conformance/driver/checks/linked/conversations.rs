@@ -2,12 +2,22 @@
 
 use serde_json::json;
 use waxwing_conformance::Program;
-use waxwing_simulator::{Addressing, Fault, OWNER};
+use waxwing_simulator::{Addressing, Fault, GroupChange, OWNER};
+use waxwing_wire::Node;
 
 use super::client::{Client, Kind, Method};
-use super::{picture, simulator};
+use super::simulator;
+use crate::samples::{self, Sample};
 
-with_each_peer!(one_to_one, one_to_one_by_lid, in_a_group, through_damage_and_delay);
+with_each_peer!(
+    one_to_one,
+    one_to_one_by_lid,
+    in_a_group,
+    every_kind_of_media,
+    through_damage_and_delay
+);
+
+with_each_peer!([whatsmeow] in_a_communitys_announcements);
 
 const OTHER: &str = "+12025550199";
 
@@ -18,7 +28,7 @@ struct Side {
 }
 
 fn meet(program: Program, addressing: Addressing) -> [Side; 2] {
-    let sim = simulator(Default::default());
+    let sim = simulator(Kind::Peer(program), Default::default());
     let other = sim.account(OTHER).unwrap();
     other.set_push_name("me", "Other").unwrap();
     [(Kind::Waxwing, &sim, OTHER), (Kind::Peer(program), &other, OWNER)].map(
@@ -48,6 +58,13 @@ impl Side {
     }
 }
 
+#[track_caller]
+fn show(from: &mut Client, to: &mut Client, chat: &str, kind: &'static str) {
+    let sample = Sample::new(kind);
+    let id = from.does("send_file", sample.sent_to(chat));
+    to.sees(kind, &id, &hex::encode(&sample.bytes));
+}
+
 /// Every kind of message from one side, with the other's reaction and vote.
 fn speak(from: &mut Side, to: &mut Side, turn: u8) {
     let id = from.tells(to, &format!("turn {turn}: Straße 北京 🐦"));
@@ -59,15 +76,13 @@ fn speak(from: &mut Side, to: &mut Side, turn: u8) {
     from.does("revoke", json!({ "id": id }));
     to.sees("revoke", &id, "");
 
-    let (file, bytes) = picture(turn);
-    let id = from.does("send_image", json!({ "chat": chat, "path": file.path() }));
-    to.sees("image", &id, &bytes);
+    show(from, to, chat, "image");
 
     let id =
         from.does("poll", json!({ "chat": chat, "text": "When?", "options": ["six", "seven"] }));
     to.sees("poll", &id, "When?");
     // Baileys reads votes but has no way to cast one.
-    if to.kind != Kind::Peer(Program::Baileys) {
+    if !to.is(Program::Baileys) {
         to.does("vote", json!({ "id": id, "text": "seven" }));
         from.sees("vote", &id, "seven");
     }
@@ -104,6 +119,34 @@ fn in_a_group(program: Program) {
     take_turns(&mut sides);
 }
 
+fn in_a_communitys_announcements(program: Program) {
+    let mut sides = meet(program, Addressing::Lid);
+    form_group(&mut sides);
+    let [ours, theirs] = &mut sides;
+    let mark = GroupChange::Setting(Node::new("default_sub_group"));
+    ours.client.sim.change_group("Ferry", "me", mark).unwrap();
+    let id = theirs.tells(ours, "the pier is closed");
+    ours.client.does("react", json!({ "id": id, "text": "😢" }));
+    theirs.client.sees("encrypted_reaction", &id, "😢");
+}
+
+fn every_kind_of_media(program: Program) {
+    let mut sides = meet(program, Addressing::Number);
+    for _ in 0..2 {
+        let [Side { client: from, chat }, Side { client: to, .. }] = &mut sides;
+        samples::KINDS.into_iter().for_each(|kind| show(from, to, chat, kind));
+        // waxwing does not send stickers.
+        if from.kind != Kind::Waxwing {
+            show(from, to, chat, "sticker");
+        }
+        let id = from.does("send_location", samples::location_for(chat));
+        to.sees("location", &id, samples::LOCATION);
+        let id = from.does("send_card", samples::card_for(chat));
+        to.sees("card", &id, samples::CARD);
+        sides.reverse();
+    }
+}
+
 fn through_damage_and_delay(program: Program) {
     let mut sides = meet(program, Addressing::Number);
     let sim = sides[0].client.sim.clone();
@@ -123,9 +166,7 @@ fn through_damage_and_delay(program: Program) {
 
         sim.configure(|settings| settings.next_client_fault = Some(Fault::Corrupt));
         let damaged = from.tells(to, &format!("{turn} damaged"));
-        let asked = |it: &waxwing_wire::Node| {
-            (it.attr("type"), it.attr("id")) == (Some("retry"), Some(&damaged))
-        };
+        let asked = |it: &Node| (it.attr("type"), it.attr("id")) == (Some("retry"), Some(&damaged));
         assert!(to.client.sim.transcript().iter().any(asked));
         sides.reverse();
     }

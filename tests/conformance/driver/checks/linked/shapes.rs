@@ -16,11 +16,17 @@ const CODES: [&str; 7] =
     ["v", "version", "edit", "protocol", "index", "error", "should_show_push_notification"];
 
 /// Attributes whose value means nothing, whatever it looks like.
-const OPAQUE: [&str; 6] = ["id", "sid", "name", "phash", "hash", "key"];
+const OPAQUE: [&str; 7] = ["id", "code", "sid", "name", "phash", "hash", "key"];
 
 /// Nodes whose length follows from what they carry.
-const UNSIZED: [&str; 5] =
-    ["enc", "patch", "device-identity", "tctoken", "companion_platform_display"];
+const UNSIZED: [&str; 6] = [
+    "enc",
+    "patch",
+    "device-identity",
+    "tctoken",
+    "companion_platform_display",
+    "webauthn_assertion",
+];
 
 /// Everything that one client said.
 pub struct Recording {
@@ -61,7 +67,8 @@ impl Shapes {
                 self.protobuf("DeviceProps", "DeviceProps", pairing.device_props())
             });
         }
-        for stanza in &recording.stanzas {
+        // Whether a client pings depends on how long its story happens to take.
+        for stanza in recording.stanzas.iter().filter(|it| it.attr("xmlns") != Some("w:p")) {
             self.node(&stanza_name(stanza), stanza);
         }
         for received in &recording.messages {
