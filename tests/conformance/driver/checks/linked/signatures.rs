@@ -38,7 +38,8 @@ fn a_forged_prekey_is_refused(kind: Kind) {
     // Whether leaving Ben out fails the call is up to the client.
     let _ = client.tries("send", json!({ "chat": ben, "text": "for a forged key" }));
     sim.configure(|settings| settings.damages_prekey_signatures = false);
-    client.sends(&ben, "for the real key");
+    let id = client.sends(&ben, "for the real key");
+    sim.wait_until("Ben has it", |sim| sim.inbox().iter().any(|seen| seen.id == id)).unwrap();
     let to_ben = sim.inbox().into_iter().filter(|seen| seen.to == BEN).map(|seen| seen.text);
     assert_eq!(Vec::from_iter(to_ben), ["for the real key"]);
 }

@@ -84,13 +84,19 @@ impl Rig {
         let sim = &self.world.sim;
         let ada = sim.addresses(ADA).unwrap().0;
         sim.set_history(vec![chunk(&ada, vec![past(&ada, "A1", 1_700_000_000, "downloaded")])]);
-        let mut link =
-            self.link_command(host).arg("--json").stdout(Stdio::piped()).spawn().unwrap();
+        let mut link = self
+            .link_command(host)
+            .arg("--json")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         for line in BufReader::new(link.stdout.take().unwrap()).lines() {
             let step: Value = serde_json::from_str(&line.unwrap()).unwrap();
             step["pairingCode"].as_str().inspect(|code| sim.type_code(code).unwrap());
         }
-        assert!(link.wait().unwrap().success());
+        let output = link.wait_with_output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         self.world.owner().await.until_message(ADA, |message| message.text == "downloaded").await;
         self.world.cli(&["config", "set", "send.min_gap", "0s"]).ok();
         self.world.cli(&["sending", "on"]).ok();
