@@ -71,7 +71,7 @@ impl Network {
         let Ok(named) = Url::parse(&file.direct_path) else {
             return Ok(origins.iter().map(|origin| url(origin, file)).collect());
         };
-        if !self.endpoint().is_loopback() && self.endpoint().owns(&named) {
+        if !self.endpoint().is_loopback() && self.endpoint().serves_files_at(&named) {
             return Ok(vec![named.into()]);
         }
         let path = (hosts.hosts.iter())

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 const WHATSAPP_URL: &str = "wss://web.whatsapp.com/ws/chat";
 const WHATSAPP_DOMAINS: [&str; 3] = [".whatsapp.net", ".whatsapp.com", ".fbcdn.net"];
+const FILE_HOSTS: [&str; 2] = ["mmg.whatsapp.net", "static.whatsapp.net"];
+const FILE_DOMAINS: [&str; 2] = [".cdn.whatsapp.net", ".fna.whatsapp.net"];
 const WHATSAPP_ROOT_KEY: &str = "142375574d0a587166aae71ebe516437c4a28b73e3695c6ce1f7f9545da8ee6b";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -68,13 +70,20 @@ impl Endpoint {
         self.is_loopback() || is_under(&self.url, ".test")
     }
 
-    /// Whether `url` is within this service's own domains, so that a redirect or a sender may name it.
+    /// Whether `url` is within this service's own domains, so that a redirect may lead to it.
     pub(crate) fn owns(&self, url: &Url) -> bool {
         let is_own = match self.is_simulated() {
             true => is_under(url, ".test"),
             false => url.port().is_none() && WHATSAPP_DOMAINS.iter().any(|own| is_under(url, own)),
         };
         is_own && url.scheme() == "https" && url.username().is_empty()
+    }
+
+    /// Whether `url` is on a host that serves only files, so that a sender may name it.
+    pub(crate) fn serves_files_at(&self, url: &Url) -> bool {
+        let is_file_host = url.domain().is_some_and(|name| FILE_HOSTS.contains(&name))
+            || FILE_DOMAINS.iter().any(|domain| is_under(url, domain));
+        self.owns(url) && (self.is_simulated() || is_file_host)
     }
 
     /// The WebSocket's URL with `http` in place of `ws`.
@@ -115,5 +124,26 @@ impl TryFrom<Written> for Endpoint {
 
     fn try_from(written: Written) -> Result<Self, EndpointError> {
         Self::parse(&written.url, &written.root_key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sender_can_name_only_a_host_of_files() {
+        let may_name = |url: &str| Endpoint::default().serves_files_at(&url.parse().unwrap());
+        assert!(may_name("https://static.whatsapp.net/a"));
+        assert!(may_name("https://media-lhr8-1.cdn.whatsapp.net/a"));
+        for url in [
+            "https://l.whatsapp.com/?u=elsewhere",
+            "https://external.fbcdn.net/a",
+            "https://mmg.whatsapp.net.example.com/a",
+            "https://mmg.whatsapp.net:8443/a",
+            "http://mmg.whatsapp.net/a",
+        ] {
+            assert!(!may_name(url), "{url}");
+        }
     }
 }

@@ -185,6 +185,7 @@ async fn live(account: &Account) -> impl Iterator<Item = Finding> {
     account.client.probe().await.into_iter().map(move |step| {
         let remedy = match step.name {
             "dns" => "Check this machine's network and its name server",
+            "proxy" => "Check the proxy, and HTTPS_PROXY and ALL_PROXY where the service starts",
             "tls" => "Check the clock, the system's root certificates, and any proxy or firewall",
             "handshake" => {
                 "Check the clock, and that no proxy rewrites the connection; else upgrade waxwing"

@@ -43,9 +43,12 @@ pub async fn run(
     };
     let connected = match connect.await {
         Err(error @ NetError::Dns(_)) => return steps.fail("dns", error),
+        Err(error @ (NetError::Proxy(_) | NetError::ProxySetting(_))) => {
+            return steps.fail("proxy", error);
+        }
         other => other,
     };
-    steps.pass("dns", format!("{} has an address", endpoint.url()));
+    steps.pass("dns", format!("nothing failed to resolve on the way to {}", endpoint.url()));
     let (socket, network) = match connected {
         Ok(connected) => connected,
         Err(error) => return steps.fail("tls", error),

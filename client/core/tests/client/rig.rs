@@ -97,7 +97,9 @@ impl Rig {
     }
 
     pub async fn linked() -> Self {
-        Self::linked_with(Settings::without_chats()).await
+        let rig = Self::linked_with(Settings::without_chats()).await;
+        rig.until(|state| !state.history.in_progress()).await;
+        rig
     }
 
     pub async fn linked_with(settings: Settings) -> Self {

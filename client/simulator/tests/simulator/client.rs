@@ -125,8 +125,9 @@ pub struct Client {
 }
 
 impl Client {
-    /// Linked by QR code, online, and with nothing left to answer.
+    /// Linked by QR code, online, with no chats and nothing left to answer.
     pub fn linked(settings: Settings) -> Self {
+        let settings = Settings { has_odd_chats: false, ..settings };
         let (sim, rng) = (Simulator::start(settings).unwrap(), &mut rand::rng());
         let (noise_key, identity, secret) =
             (KeyPair::generate(rng), Identity::generate(rng), Secret::random(rng));
@@ -175,15 +176,20 @@ impl Client {
         let mut client =
             Self { sim, connection, sessions, noise_key, identity, signed, device_identity };
         client.log_in();
-        for _ in ["key share", "history"] {
-            let message = client.connection.expect("message");
-            client.connection.send(answer("receipt", &message).with("type", "peer_msg"));
+        let sim = client.sim.clone();
+        let waiting = std::thread::spawn(move || sim.wait_acknowledged().unwrap());
+        while !waiting.is_finished() {
+            for node in client.connection.drain() {
+                match &*node.tag {
+                    "message" => {
+                        client.connection.send(answer("receipt", &node).with("type", "peer_msg"))
+                    }
+                    "notification" => client.connection.send(answer("ack", &node)),
+                    _ => {}
+                }
+            }
         }
-        while client.sim.pending() > 0 {
-            let notifications =
-                client.connection.drain().into_iter().filter(|node| node.tag == "notification");
-            notifications.for_each(|node| client.connection.send(answer("ack", &node)));
-        }
+        waiting.join().unwrap();
         client
     }
 
