@@ -35,6 +35,8 @@ enum Client {
 pub enum InstallError {
     #[error("cannot find your home directory or this executable: {0}")]
     Lost(io::Error),
+    #[error("cannot write to waxwing's home to restrict scripts, so nothing was installed: {0}")]
+    Home(io::Error),
     #[error("cannot update {}, which is unchanged: {reason}; mend it, or add the entry from --print by hand", .path.display())]
     File { path: PathBuf, reason: String },
 }
@@ -78,10 +80,15 @@ pub fn run(
         println!("{}", args.client.edit("", &launch).map_err(failed)?.text.trim_end());
         return Ok(());
     }
-    replace(&path, &edited.map_err(failed)?.text).map_err(|error| failed(error.to_string()))?;
+    let edited = edited.map_err(failed)?;
+    home.restrict_scripts().map_err(InstallError::Home)?;
+    replace(&path, &edited.text).map_err(|error| failed(error.to_string()))?;
     println!(
         "Added waxwing to {}. Restart the client, and choose what it may read with `waxwing allow CHAT`.",
         path.display()
+    );
+    println!(
+        "An assistant may have a shell, so scripts are restricted from now on: they see only what assistants see, unless you set scripts.trusted."
     );
     Ok(())
 }

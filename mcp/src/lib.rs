@@ -67,6 +67,8 @@ pub fn run(home: Home, account: Option<String>, args: Args) -> ExitCode {
 }
 
 fn serve(home: Home, account: Option<String>, args: Args) -> Result<(), Box<dyn Error>> {
+    // The service does it too at the first call, also where this user cannot write to its home.
+    home.restrict_scripts().ok();
     let server = Server {
         backend: Arc::new(Backend::new(home.clone(), account)),
         read_only: args.read_only,

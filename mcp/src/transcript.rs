@@ -323,7 +323,9 @@ fn content(cleaner: &mut Cleaner, message: &Message, zone: &TimeZone) -> Option<
         );
         parts.extend((call.seconds > 0).then(|| format!("{}s", call.seconds)));
     }
-    for option in message.poll.iter().flat_map(|poll| &poll.options).take(2 * LISTED) {
+    let options = message.poll.iter().flat_map(|poll| &poll.options);
+    let answers = message.event.iter().flat_map(|event| &event.answers);
+    for option in options.chain(answers).take(2 * LISTED) {
         let names: Vec<String> = option
             .voters
             .iter()

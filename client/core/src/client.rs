@@ -150,6 +150,16 @@ impl Client {
         connection::probe::run(&self.shared, self.call(connection::probe::round_trip)).await
     }
 
+    /// Records [`State::last_synced`] in the archive now, after a round trip has brought it up to date.
+    pub async fn record_sync(&self) -> Result<(), Error> {
+        self.call(async |live| {
+            connection::probe::round_trip(live).await?;
+            crate::account::save_times(&live.shared, &live.journal);
+            Ok(())
+        })
+        .await
+    }
+
     /// Asks whether a number (digits, with country code) is on WhatsApp, and under which address.
     /// The mapping to its LID is in the archive by the time this returns.
     pub async fn resolve(&self, number: &str) -> Result<Option<Registered>, Error> {

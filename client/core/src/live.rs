@@ -3,7 +3,11 @@
 //! The tasks run on one thread and interleave only where they wait. So a record is read, changed
 //! and staged again with no wait in between.
 
-use std::{cell::Cell, sync::Arc, time::Duration};
+use std::{
+    cell::Cell,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use waxwing_net::Network;
 use waxwing_store::UnixTime;
@@ -30,8 +34,8 @@ pub struct Live {
     pub me: Device,
     pub journal: Journal,
     pub network: Network,
-    /// The server's clock less ours.
-    clock_offset: UnixTime,
+    /// The server's clock at the login, and when that was.
+    login: (UnixTime, Instant),
     ids: Ids,
     pub results: Answers<Node>,
     pub acks: Answers<Node>,
@@ -98,7 +102,7 @@ impl Live {
             me,
             journal,
             network,
-            clock_offset,
+            login: (server_time, Instant::now()),
             ids: Ids::default(),
             results: Answers::default(),
             acks: Answers::default(),
@@ -112,9 +116,9 @@ impl Live {
         }
     }
 
-    /// The server's clock.
+    /// The server's clock, whatever this machine's is set to meanwhile.
     pub fn now(&self) -> UnixTime {
-        now().saturating_add(self.clock_offset)
+        self.login.0.saturating_add_unsigned(self.login.1.elapsed().as_secs())
     }
 
     /// When a stanza was sent, or now if it does not say.

@@ -117,6 +117,11 @@ impl Simulator {
         self.with_device(who, |world, device| world.directory.extend([(alias, device.person)]))
     }
 
+    /// Someone else gets this person's number, with a LID and keys of their own.
+    pub fn pass_number_on(&self, who: &str) -> Result<(), Error> {
+        self.with_device(who, |world, device| world.pass_number_on(device.person))
+    }
+
     /// The name that a person chose for themselves.
     pub fn set_push_name(&self, who: &str, name: &str) -> Result<(), Error> {
         self.with_device(who, |world, DeviceId { person, .. }| {

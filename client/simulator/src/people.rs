@@ -151,7 +151,13 @@ impl World {
             return known;
         }
         let id = PersonId(self.people.len());
-        let lid = Jid::lid(&format!("1{:014}", lasting_number(digits) % 10_u64.pow(14)));
+        let lid_of =
+            |seed: &str| Jid::lid(&format!("1{:014}", lasting_number(seed) % 10_u64.pow(14)));
+        let mut lid = lid_of(digits);
+        // An earlier holder of the number keeps theirs.
+        while self.directory.contains_key(&lid) {
+            lid = lid_of(lid.user());
+        }
         self.directory.extend([(pn.clone(), id), (lid.clone(), id)]);
         let person = Person {
             pn,
@@ -178,6 +184,14 @@ impl World {
         self.people.push(person);
         self.install_puppet(id.phone());
         id
+    }
+
+    /// A new account registers the person's number. They stay known by their LID alone.
+    pub fn pass_number_on(&mut self, person: PersonId) {
+        let number = self[person].pn.clone();
+        self[person].addressing = Addressing::LidOnly;
+        self.directory.remove(&number);
+        self.person(number.user());
     }
 
     /// Reads `me`, a number or a known address; the first two may end in `:DEVICE`.

@@ -63,10 +63,15 @@ pub enum Event {
         result: SendResult,
     },
 
-    /// Two addresses of one person.
+    /// Two addresses of one person. A number that had another LID has passed to someone else.
     Mapping {
         phone: Jid,
         lid: Jid,
+    },
+    /// The phone says that one person has had both of these LIDs.
+    LidReplaced {
+        old: Jid,
+        new: Jid,
     },
     /// A person's identity key changed, as it does with a new phone.
     IdentityChanged {
@@ -105,6 +110,7 @@ impl Event {
             Self::Outgoing(_) => "Outgoing",
             Self::SendResult { .. } => "SendResult",
             Self::Mapping { .. } => "Mapping",
+            Self::LidReplaced { .. } => "LidReplaced",
             Self::IdentityChanged { .. } => "IdentityChanged",
             Self::Blocklist(_) => "Blocklist",
             Self::Group(_) => "Group",

@@ -184,9 +184,9 @@ impl Tx<'_> {
         if target.kind == MessageKind::Undecrypted && addon.action.needs_content() {
             return Ok(false);
         }
-        let is_erased = target.kind == MessageKind::Revoked;
+        let (is_erased, mut is_whole) = (target.kind == MessageKind::Revoked, true);
         let change = match &addon.action {
-            Action::Hide => self.set_flag(row, Flags::HIDDEN, true).map(|()| None)?,
+            Action::Hide => self.hide(row).map(|()| None)?,
             Action::Read => self.mark_read(target.chat, row).map(|()| None)?,
             Action::Receipt(state) => {
                 self.record_receipt(&target, addon, *state)?.then_some(ChangeKind::Receipt)
@@ -216,7 +216,10 @@ impl Tx<'_> {
                 let chosen = |name: &str| hashes.iter().any(|hash| hash[..] == option_hash(name));
                 let choices =
                     poll.options.iter().enumerate().filter(|(_, option)| chosen(&option.name));
-                self.vote(row, addon, choices.map(|(position, _)| position).collect())?
+                let choices = Vec::from_iter(choices.map(|(position, _)| position));
+                // It may name an option that an edit has yet to bring.
+                is_whole = choices.len() >= hashes.len();
+                self.vote(row, addon, choices)?
             }
             Action::Answer(_) if target.kind != MessageKind::Event => None,
             Action::Answer(choice) => self.vote(row, addon, choice.iter().copied().collect())?,
@@ -226,6 +229,9 @@ impl Tx<'_> {
                     "UPDATE expiry SET (kept, kept_ms) = (?2, ?3) WHERE message = ?1 AND (?3, ?2) > (kept_ms, kept)",
                     (row, kept, addon.at_ms),
                 )?;
+                if changed > 0 && *kept {
+                    self.undo_time_out(row)?;
+                }
                 (changed > 0).then_some(ChangeKind::Update)
             }
             Action::Star(starred) => self.set_flag(row, Flags::STARRED, *starred).map(|()| None)?,
@@ -233,7 +239,12 @@ impl Tx<'_> {
         if let Some(kind) = change.filter(|_| addon.live) {
             self.log(kind, row, Some(addon.actor))?;
         }
-        Ok(true)
+        if target.kind == MessageKind::Poll
+            && matches!(change, Some(ChangeKind::Edit | ChangeKind::Update))
+        {
+            self.release_held_for(&addon.target)?;
+        }
+        Ok(is_whole)
     }
 
     fn edit(
@@ -259,12 +270,12 @@ impl Tx<'_> {
         }
         self.write_mentions(row, mentions)?;
         self.show_latest_version(row)?;
-        if let (Event, Ok(detail @ Detail { event: Some(_), .. })) =
-            (target.kind, Detail::decode(detail))
-            && self.value("SELECT max(at_ms) FROM version WHERE message = ?1", [row])?
-                == Some(at_ms)
-        {
-            self.replace_detail(row, detail)?;
+        if self.value("SELECT max(at_ms) FROM version WHERE message = ?1", [row])? == Some(at_ms) {
+            match (target.kind, Detail::decode(detail).unwrap_or_default()) {
+                (Event, detail @ Detail { event: Some(_), .. }) => self.replace_detail(row, detail),
+                (Poll, detail) => self.edit_poll(row, text, detail.poll),
+                _ => Ok(()),
+            }?;
         }
         Ok(true)
     }
@@ -284,33 +295,6 @@ impl Tx<'_> {
         self.write_detail(row, &detail)?;
         let extra = Content { detail, ..Content::default() }.extra();
         self.run("UPDATE message SET extra = ?2 WHERE id = ?1", (row, extra)).map(drop)
-    }
-
-    fn add_option(&mut self, row: MessageRow, name: &str) -> Result<bool> {
-        let mut detail = self.detail(row)?;
-        let Some(poll) = detail
-            .poll
-            .as_mut()
-            .filter(|poll| poll.options.iter().all(|option| option.name != name))
-        else {
-            return Ok(false);
-        };
-        poll.options.push(waxwing_api::PollOption { name: name.to_owned(), voters: Vec::new() });
-        self.replace_detail(row, detail).map(|()| true)
-    }
-
-    fn vote(
-        &self,
-        row: MessageRow,
-        addon: &AddOn,
-        choices: Vec<usize>,
-    ) -> Result<Option<ChangeKind>> {
-        let changed = self.run(
-            "INSERT INTO vote VALUES (?1, ?2, ?3, ?4)
-             ON CONFLICT DO UPDATE SET (at_ms, choices) = (?3, ?4) WHERE (?3, ?4) > (at_ms, choices)",
-            (row, addon.actor, addon.at_ms, serde_json::Value::from(choices).to_string()),
-        )?;
-        Ok((changed > 0).then_some(ChangeKind::Vote))
     }
 
     /// Returns whether the message as a whole got further.

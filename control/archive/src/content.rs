@@ -29,6 +29,8 @@ impl Flags {
     pub const MADE_UP_ID: Self = Self(32);
     /// Its import could not tell the owner's messages from the others'.
     pub const SIDE_UNKNOWN: Self = Self(64);
+    /// Nothing but its timer hides it, so it may yet be shown again.
+    pub const TIMED_OUT: Self = Self(128);
 
     pub fn has(self, flag: Self) -> bool {
         self.0 & flag.0 != 0
@@ -222,17 +224,18 @@ impl Tx<'_> {
         let home = quote.chat.as_deref().map_or(Ok(chat), |address| self.chat(address))?;
         let original = message_by_key(self.db, home, sender, &quote.wire_id)?;
         let original_kind = original.map(|original| self.kind(original)).transpose()?;
+        let facts = self.facts(home)?;
         let keeps_copy = match original_kind {
             Some(MessageKind::Revoked | MessageKind::ViewOnce) => false,
             Some(MessageKind::Undecrypted) => true,
-            Some(_) => home != chat && !self.facts(home)?.ignored,
-            None => {
-                !self.revoke_is_held(home, sender, &quote.wire_id)? && !self.facts(home)?.ignored
-            }
+            Some(_) => home != chat && !facts.ignored,
+            // It may have gone with an erasure of its chat.
+            None if facts.ignored || facts.erased_to > 0 => false,
+            None => !self.is_revoked((home == chat).then_some(chat), sender, &quote.wire_id)?,
         };
         let copy: String = quote.text.chars().take(QUOTE_LENGTH).collect();
         self.run(
-            "REPLACE INTO quote VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            "REPLACE INTO quote VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
             (
                 row,
                 sender,
@@ -240,6 +243,7 @@ impl Tx<'_> {
                 home != chat,
                 quote.kind as i32,
                 non_empty(&copy).filter(|_| keeps_copy),
+                (home != chat).then_some(home),
             ),
         )?;
         Ok(())

@@ -3,7 +3,7 @@
 use waxwing_api::MessageKind;
 
 use crate::filing::Stored;
-use crate::{Action, ChatRow, Flags, MessageRow, Result, Setting, Tx, WireId, message_by_key};
+use crate::{Action, ChatRow, Flags, MessageCode, MessageRow, Result, Setting, Tx, WireId};
 
 /// The side tables that hold, or tell of, what a message said.
 const CONTENT_TABLES: [&str; 11] = [
@@ -48,26 +48,48 @@ impl Tx<'_> {
         if author == ChatRow::ME {
             self.run("DELETE FROM outgoing WHERE wire_id = ?1", [id])?;
         }
-        Ok(())
+        self.erase_sends_of(author, id)
     }
 
     /// A reply may have quoted `author` under one address, and the revoke have come under the other.
-    /// Only its own chat counts, so that it does not tell what was revoked in a hidden one.
     pub(crate) fn erase_quotes_of_revoked(&mut self, author: ChatRow) -> Result<()> {
-        let copies = "SELECT q.message, q.wire_id, m.chat
+        let copies = "SELECT q.message, q.wire_id, iif(q.elsewhere, NULL, m.chat)
                       FROM quote q CROSS JOIN message m ON m.id = q.message WHERE q.sender = ?1 AND q.text NOT NULL";
-        for (reply, id, chat) in self.rows::<(MessageRow, WireId, ChatRow)>(copies, [author])? {
-            let kind = message_by_key(self.db, chat, author, &id)?
-                .map(|row| self.kind(row))
-                .transpose()?;
-            if matches!(kind, Some(MessageKind::Revoked | MessageKind::ViewOnce))
-                || self.revoke_is_held(chat, author, &id)?
-            {
+        for (reply, id, chat) in
+            self.rows::<(MessageRow, WireId, Option<ChatRow>)>(copies, [author])?
+        {
+            if self.is_revoked(chat, author, &id)? {
                 self.run("UPDATE quote SET text = NULL WHERE message = ?1", [reply])?;
                 self.erased = true;
             }
         }
         Ok(())
+    }
+
+    /// Whether `author`'s message in `chat`, or with `None` in any, is one whose content is not kept.
+    pub(crate) fn is_revoked(
+        &self,
+        chat: Option<ChatRow>,
+        author: ChatRow,
+        id: &WireId,
+    ) -> Result<bool> {
+        let codes = MessageCode::of_wire_id(id);
+        let found = self.value::<bool>(
+            "SELECT 1 FROM message INDEXED BY message_by_code
+             WHERE code BETWEEN ?4 AND ?5 AND wire_id = ?1 AND sender = ?2 AND chat = coalesce(?3, chat) AND kind IN (?6, ?7)
+             UNION ALL SELECT 1 FROM held WHERE wire_id = ?1 AND author = ?2 AND chat = coalesce(?3, chat) AND action = ?8",
+            (
+                id,
+                author,
+                chat,
+                codes.start(),
+                codes.end(),
+                MessageKind::Revoked as i32,
+                MessageKind::ViewOnce as i32,
+                Action::Revoke,
+            ),
+        )?;
+        Ok(found.is_some())
     }
 
     pub(crate) fn revoke_is_held(
@@ -87,19 +109,6 @@ impl Tx<'_> {
         self.doom_file(row)?;
         self.erased = true;
         self.run("DELETE FROM message WHERE id = ?1", [row]).map(drop)
-    }
-
-    /// Erases the messages whose timer has run out, and returns when the next one's does.
-    pub fn expire(&mut self) -> Result<Option<i64>> {
-        for (row,) in self.rows::<(MessageRow,)>(
-            "SELECT message FROM expiry WHERE due <= ?1 AND NOT kept",
-            [self.now()],
-        )? {
-            let message = self.stored(row)?;
-            self.erase_content(&message, MessageKind::Revoked)?;
-            self.set_flag(row, Flags::HIDDEN, true)?;
-        }
-        self.value("SELECT min(due) FROM expiry WHERE NOT kept", [])
     }
 
     /// Removes every message of `chat` for good, with its index entries and media, and returns how
@@ -123,6 +132,8 @@ impl Tx<'_> {
         }
         self.settle()?;
         self.erased = true;
+        self.erase_sends_to(chat)?;
+        self.run("UPDATE quote SET text = NULL WHERE home = ?1 AND text NOT NULL", [chat])?;
         for table in ["change", "outgoing", "speaker", "member", "tag", "chat_label", "refill"] {
             self.run(&format!("DELETE FROM {table} WHERE chat = ?1"), [chat])?;
         }
@@ -184,10 +195,11 @@ impl Tx<'_> {
         self.update_chat(chat, "cleared_to = max(cleared_to, ?2)", time)?;
         // What only an import has is not on the phone, so the phone does not clear it.
         for (row,) in self.rows::<(MessageRow,)>(
-            "SELECT id FROM message WHERE chat = ?1 AND id <= ?2 AND NOT hidden AND NOT (starred AND ?3) AND import IS NULL",
-            (chat, MessageRow::last_at(time), keep_starred),
+            "SELECT id FROM message WHERE chat = ?1 AND id <= ?2 AND (NOT hidden OR flags & ?4)
+                 AND NOT (starred AND ?3) AND import IS NULL",
+            (chat, MessageRow::last_at(time), keep_starred, Flags::TIMED_OUT),
         )? {
-            self.set_flag(row, Flags::HIDDEN, true)?;
+            self.hide(row)?;
         }
         Ok(())
     }

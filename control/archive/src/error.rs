@@ -41,7 +41,16 @@ pub enum Error {
     #[error("the archive's database failed: {0}")]
     Sqlite(rusqlite::Error),
     #[error("the archive's files could not be used: {0}")]
-    Io(#[from] io::Error),
+    Io(#[source] io::Error),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::DiskFull,
+            _ => Self::Io(error),
+        }
+    }
 }
 
 impl From<rusqlite::Error> for Error {

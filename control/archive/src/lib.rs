@@ -11,6 +11,7 @@ mod decode;
 mod encryption;
 mod erase;
 mod error;
+mod expiry;
 mod extracted;
 mod filing;
 mod ids;
@@ -20,9 +21,12 @@ mod lookup;
 mod loose;
 mod media;
 mod merge;
+mod number_change;
 mod people;
+mod poll;
 mod receive;
 mod schema;
+mod sends;
 mod settle;
 pub mod sqlite;
 mod tx;
@@ -34,6 +38,7 @@ pub use archive::{Archive, Clock};
 pub use content::{Content, Detail, Flags, NewMedia, NewQuote, has_file};
 pub use encryption::Key;
 pub use error::{Error, Result};
+pub use expiry::next_erasure;
 pub use extracted::awaiting_text;
 pub use filing::{Filed, NewMessage, Origin};
 pub use ids::{ChatRow, MessageCode, MessageRow, WireId};
@@ -42,7 +47,8 @@ pub use lookup::{
     HistoryEnd, Setting, chat_by_address, message_by_code, message_by_key, message_by_wire_id,
 };
 
-pub use media::{MediaSource, MediaState, media_source, new_media};
+pub use media::{MediaSource, MediaState, media_source, new_media, postponed_media};
 pub use people::{NameKind, made_up_address};
 pub use schema::forget_link;
+pub use sends::{forget_prompt, salted};
 pub use tx::Tx;

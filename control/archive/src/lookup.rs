@@ -66,7 +66,7 @@ pub enum HistoryEnd {
     StartOfChat = 3,
 }
 
-/// The rows of the `setting` table. All hold integers.
+/// The rows of the `setting` table. All but `Salt` hold integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
     /// The version of the tokenizer that built the search index.
@@ -93,6 +93,8 @@ pub enum Setting {
     /// The import that is being undone, or -1, and the `message.id` that this has reached.
     UndoneImport,
     UndoneTo,
+    /// Random bytes that go into every stored hash of what was sent.
+    Salt,
 }
 
 impl Setting {
@@ -122,6 +124,7 @@ impl Setting {
             Self::ChangesDroppedTo => "changes_dropped_to",
             Self::UndoneImport => "undone_import",
             Self::UndoneTo => "undone_to",
+            Self::Salt => "salt",
         }
     }
 }

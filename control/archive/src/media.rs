@@ -7,10 +7,10 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension};
-use waxwing_api::MessageKind;
+use waxwing_api::{ChatKind, MessageKind};
 
 use crate::content::kind_of;
-use crate::{MessageRow, NewMedia, Result, Tx, WireId};
+use crate::{Flags, MessageRow, NewMedia, Result, Tx, WireId};
 
 /// The start of the name of a download in progress.
 pub(crate) const PARTIAL: &str = ".partial-";
@@ -27,6 +27,8 @@ pub enum MediaState {
     Absent = 2,
     /// It is not here and cannot be had, for `media.reason`.
     Gone = 3,
+    /// It is wanted and not here, for `media.reason`. The downloader comes back to it.
+    Postponed = 4,
 }
 
 /// All that is needed to download a message's file, or to ask the phone for it.
@@ -44,12 +46,15 @@ pub struct MediaSource {
     pub file: Option<String>,
     /// Its chat is ignored or it is hidden, so it is not to be downloaded.
     pub unwanted: bool,
+    pub chat_kind: ChatKind,
+    /// It came as a new message, and not with the history or an import.
+    pub came_live: bool,
 }
 
 pub fn media_source(db: &Connection, row: MessageRow) -> rusqlite::Result<Option<MediaSource>> {
     let mut select = db.prepare_cached(
         "SELECT d.*, m.kind, m.from_me, m.wire_id, c.address AS chat, coalesce(s.address, '') AS sender,
-             c.ignored OR m.hidden AS unwanted
+             c.ignored OR m.hidden AS unwanted, c.kind AS chat_kind, m.flags
          FROM media d JOIN message m ON m.id = d.message JOIN chat c ON c.id = m.chat LEFT JOIN chat s ON s.id = m.sender
          WHERE d.message = ?1",
     )?;
@@ -77,11 +82,14 @@ pub fn media_source(db: &Connection, row: MessageRow) -> rusqlite::Result<Option
                 0 => MediaState::New,
                 1 => MediaState::Stored,
                 2 => MediaState::Absent,
+                4 => MediaState::Postponed,
                 _ => MediaState::Gone,
             },
             reason: found.get("reason")?,
             file: found.get("file")?,
             unwanted: found.get("unwanted")?,
+            chat_kind: found.get::<_, i32>("chat_kind")?.try_into().unwrap_or_default(),
+            came_live: found.get::<_, Flags>("flags")?.has(Flags::CAME_UNREAD),
         })
     });
     source.optional()
@@ -93,6 +101,19 @@ pub fn new_media(db: &Connection, limit: usize) -> rusqlite::Result<Vec<MessageR
     db.prepare_cached("SELECT message FROM media WHERE state = 0 ORDER BY message DESC LIMIT ?1")?
         .query_map([limit], |row| row.get(0))?
         .collect()
+}
+
+/// Those that are [`MediaState::Postponed`] and older than `before`, newest first.
+pub fn postponed_media(
+    db: &Connection,
+    before: MessageRow,
+    limit: usize,
+) -> rusqlite::Result<Vec<MessageRow>> {
+    db.prepare_cached(
+        "SELECT message FROM media WHERE state = 4 AND message < ?1 ORDER BY message DESC LIMIT ?2",
+    )?
+    .query_map((before, limit), |row| row.get(0))?
+    .collect()
 }
 
 impl Tx<'_> {

@@ -7,10 +7,14 @@ use crate::{ChatRow, Flags, MessageRow, Result, Tx, chat_by_address, message_by_
 
 impl Tx<'_> {
     /// Records that the addresses `phone` and `lid` are one person, and joins what each had.
+    /// A number that was known with another LID has passed to someone else, and is first taken from them.
     /// A [`ChatRow`] obtained before this call may be gone after it.
     pub fn join(&mut self, phone: &str, lid: &str) -> Result<()> {
         if !phone.ends_with("@s.whatsapp.net") || !lid.ends_with("@lid") {
             return Ok(());
+        }
+        if let Some(former) = self.other_holder(phone, lid)? {
+            self.take_number_from(former, phone)?;
         }
         match (chat_by_address(self.db, phone)?, chat_by_address(self.db, lid)?) {
             (Some(one), Some(other)) if one == other => Ok(()),
@@ -105,7 +109,7 @@ impl Tx<'_> {
         self.run(
             "UPDATE message SET flags = message.flags | (g.flags & ?3), state = max(message.state, g.state)
              FROM message g WHERE message.id = ?1 AND g.id = ?2",
-            (kept, gone, Flags::HIDDEN | Flags::STARRED | Flags::CAME_UNREAD),
+            (kept, gone, Flags::HIDDEN | Flags::TIMED_OUT | Flags::STARRED | Flags::CAME_UNREAD),
         )?;
         if matches!(stays.kind, MessageKind::Revoked | MessageKind::ViewOnce) {
             self.erase_content(&stays, stays.kind)?;

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::Path;
 
+use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::NamedTempFile;
 
-use crate::{Error, Key, Result, Setting, encryption};
+use crate::{Error, Key, Result, Setting, decode, encryption, sends};
 
 /// "WXWG", which marks a SQLite file as an archive.
 const APPLICATION_ID: i32 = 0x5758_5747;
@@ -25,6 +26,7 @@ const FORMATS: &[&str] = &[
         include_str!("../schema/transfer.sql"),
     ),
     include_str!("../schema/format-2.sql"),
+    include_str!("../schema/format-3.sql"),
 ];
 
 /// The start of the name of a file that is to become the archive.
@@ -113,6 +115,13 @@ pub(crate) fn check(db: &Connection) -> Result<()> {
 }
 
 pub(crate) fn upgrade(db: &mut Connection) -> Result<()> {
+    let pure = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_DIRECTONLY;
+    db.create_scalar_function("salted", 2, pure, |call| {
+        Ok(sends::with_salt(&call.get::<Vec<u8>>(0)?, &call.get::<Vec<u8>>(1)?).to_vec())
+    })?;
+    db.create_scalar_function("without_quotes", 1, pure, |call| {
+        Ok(decode::take_context(&call.get::<Vec<u8>>(0)?).0)
+    })?;
     upgrade_through(db, FORMATS)
 }
 

@@ -6,7 +6,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use waxwing_api::MessageKind;
 
-use crate::{Archive, Error, MessageRow, Result, Setting, Tx, index};
+use crate::{Archive, Error, MessageRow, Result, Setting, Tx, expiry, index};
 
 pub(crate) const DAY: i64 = 24 * 60 * 60;
 /// Edits come within minutes, but may wait on the server for as long as it keeps a queue.
@@ -22,7 +22,7 @@ const WORTH_INDEXING: usize = 32;
 const LONGEST_WAIT: i64 = 30;
 
 impl Archive {
-    /// Erases each disappearing message when it is due, indexes those that came singly, drops old
+    /// Applies each timer when it is due, indexes those that came singly, drops old
     /// records once a day, and gives memory back in quiet times. It never ends: run it for as long
     /// as the account is open.
     pub async fn keep_up(self) {
@@ -51,12 +51,10 @@ impl Archive {
 
     /// Returns the seconds until the next round.
     fn round(&self, prune: bool, quiet: bool) -> Result<i64> {
-        let next_due = |db: &rusqlite::Connection| {
-            db.query_row("SELECT min(due) FROM expiry WHERE NOT kept", [], |row| row.get(0))
-                .map_err(Error::from)
-        };
-        let mut due: Option<i64> = self.read(next_due)?;
-        if prune || self.log_is_stale() || due.is_some_and(|due| due <= self.now()) {
+        let now = self.now();
+        let (mut due, has_work) =
+            self.read(|db| Ok::<_, Error>((expiry::next_hiding(db)?, expiry::has_work(db, now)?)))?;
+        if prune || has_work || self.log_is_stale() {
             due = self.write(|tx| {
                 if prune { tx.prune().and_then(|()| tx.expire()) } else { tx.expire() }
             })?;

@@ -16,7 +16,7 @@ use waxwing_api::transfer_client::TransferClient;
 use waxwing_api::{Connection, Home, Identity, Socket, json, metadata};
 
 use crate::terminal::progress::Progress;
-use crate::terminal::{Page, dim, note, print_json, prompt};
+use crate::terminal::{Page, dim, note, print_json, prompt, words};
 use crate::{Failure, Result};
 
 #[derive(clap::Args)]
@@ -83,6 +83,9 @@ impl Context {
 
     /// The content of a reply, after telling a script if it was shown only part of the archive.
     pub fn open<T>(&self, response: Response<T>) -> T {
+        if let Some(Ok(zone)) = response.metadata().get(metadata::ZONE).map(|zone| zone.to_str()) {
+            words::use_zone(zone);
+        }
         if response.metadata().contains_key(metadata::RESTRICTED) {
             note(
                 "Standard input is not a terminal, so this script sees only the chats allowed to \

@@ -9,7 +9,7 @@ mod tour;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use serde_json::json;
 use waxwing_cli::terminal::{Page, Table, name, note, plain, print_json};
@@ -58,8 +58,15 @@ impl Demo {
     pub fn run(self, context: &Context) -> Result {
         match self.action {
             None => Context::block_on(async {
+                let is_new = account::status(context).await?.is_none();
                 let (demo, simulator) = account::set_up(context).await?;
-                tour::run(&demo, &simulator).await
+                tour::run(&demo, &simulator).await?;
+                if is_new {
+                    // Whatever comes later is the owner's, and keeps the demo from being cleared away.
+                    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+                    std::fs::write(context.home.demo_tour_end(), now.to_string())?;
+                }
+                Ok(())
             }),
             Some(Action::Play { file, wait }) => {
                 let (events, directory) = read_events(file.as_deref())?;

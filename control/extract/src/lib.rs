@@ -1,9 +1,10 @@
-//! Turns voice notes and documents into text.
+//! Turns voice notes and documents into text, and decodes pictures.
 //!
 //! The files come from strangers and the parsers are large, so this runs only in a worker process:
-//! the service writes a [`Job`] a line to its standard input and reads an [`Answer`] a line back.
+//! the service writes a [`Job`] a line to its standard input and reads an answer a line back.
 
 mod documents;
+pub mod picture;
 mod speech;
 
 use std::{
@@ -35,6 +36,11 @@ pub enum Job {
     Speech {
         file: PathBuf,
         model: PathBuf,
+    },
+    /// Answered with a [`picture::Picture`] or a [`Failure`].
+    Picture {
+        bytes: picture::Bytes,
+        purpose: picture::Purpose,
     },
 }
 
@@ -78,13 +84,19 @@ fn answer_jobs() -> io::Result<()> {
         let answer = match serde_json::from_str(&line?)? {
             Job::Document { file, label } => {
                 limit_memory(MEMORY);
-                documents::pages(&file, &label)
+                serde_json::to_string(&documents::pages(&file, &label))
             }
             Job::Speech { file, model } => {
-                transcribe(&mut loaded, &file, model).map(|text| vec![text])
+                serde_json::to_string(&transcribe(&mut loaded, &file, model).map(|text| [text]))
+            }
+            Job::Picture { bytes, purpose } => {
+                limit_memory(2 * MEMORY);
+                serde_json::to_string(
+                    &picture::prepare(&bytes.0, purpose).map_err(Failure::damaged),
+                )
             }
         };
-        writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?;
+        writeln!(io::stdout(), "{}", answer?)?;
     }
     Ok(())
 }

@@ -36,11 +36,11 @@ impl Outbox {
             // The rule may have narrowed this very caller's view.
             let rules = View::new(view.db, view.parts, view.caller.clone())?
                 .rules(format!("{name} is hidden from assistants."))?;
-            Ok((rules, address))
+            Ok(rules)
         });
-        let (rules, address) = rules.await?;
-        // The rule stands whether or not this succeeds, and covers the LID once that is known.
-        self.unmask(address.parse().into_iter().collect()).await.ok();
+        let rules = rules.await?;
+        // The rule stands whether or not this succeeds, and hides every chat that could be theirs.
+        self.look_up_barred().await.ok();
         Ok(rules)
     }
 
@@ -111,10 +111,7 @@ impl View<'_> {
         let all = stored.all.map(|level| AccessRule { chat: None, all: true, level: level as i32 });
         Ok(AccessRules {
             rules: all.into_iter().chain(named.into_values()).collect(),
-            scripts_restricted: waxwing_policy::scripts_restricted(
-                self.db,
-                &self.settings.scripts,
-            )?,
+            scripts_restricted: waxwing_policy::scripts_restricted(self.db, self.settings.scripts)?,
             detail,
         })
     }

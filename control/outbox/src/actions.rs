@@ -89,6 +89,10 @@ impl Outbox {
 
     /// What the guards say to something that `party` can notice.
     pub(crate) async fn gesture(&self, party: &Party) -> Result<Option<Refusal>> {
+        self.until_files_are_saved().await;
+        if party.hides_number() {
+            self.look_up_barred().await?;
+        }
         let question = Question::new(party.clone(), Act::Gesture, Digest::default());
         let verdict = self.read(OWNER, move |view| view.judge(&question)).await?;
         Ok(if let Verdict::Refused(refusal) = verdict { Some(refusal) } else { None })
@@ -109,6 +113,7 @@ impl Outbox {
         &self,
         work: impl Future<Output = Result<String>>,
     ) -> Result<Done> {
+        self.until_files_are_saved().await;
         match self.read(OWNER, |view| view.switched_off()).await? {
             Some(refusal) => Ok(Err(refusal)),
             None => work.await.map(Ok),

@@ -97,7 +97,7 @@ impl Outbox {
             .clone()
             .filter(|_| state.connection.is_logged_in())
             .map(|account| account.phone);
-        let has_phone = phone.is_some();
+        let (has_phone, about) = (phone.is_some(), draft.about.clone());
         let (reply, prompt) = self
             .write(&caller, move |view| {
                 let config = &view.settings.send;
@@ -127,7 +127,8 @@ impl Outbox {
                     && waiting.prompt_id.is_none();
                 let prompt_id = prompts
                     .then(|| waiting.prompt_id.insert(waxwing_core::new_message_id()).clone());
-                record.save(view.db)?;
+                view.save(&record)?;
+                view.tie(&record, about.as_deref())?;
                 Ok((
                     SendReply {
                         dialog_id: dialog_id.unwrap_or_default(),
@@ -222,7 +223,7 @@ impl Outbox {
                     SendState::Refused => Standing::refused(refusal.guard(), refusal.reason),
                     state => Standing::new(state, "it could not leave when it was approved"),
                 };
-                self.write(&caller, move |view| Ok(record.save(view.db)?)).await?;
+                self.write(&caller, move |view| view.save(&record)).await?;
             }
         }
         self.conclude(&caller, "send", &question, reply).await
@@ -273,7 +274,7 @@ impl View<'_> {
             return Ok(());
         };
         (record.waiting, record.standing) = (None, Standing::refused(Guard::Approval, LAPSED));
-        record.save(self.db)?;
+        self.save(&record)?;
         Ok(entry(&record, "expire", "").record(self.db)?)
     }
 }

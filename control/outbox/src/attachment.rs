@@ -9,7 +9,6 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use image::ImageResult;
 use lofty::config::ParseOptions;
 use lofty::file::{AudioFile, FileType, TaggedFileExt};
 use lofty::probe::Probe;
@@ -17,16 +16,15 @@ use re_mp4::{BoxHeader, BoxType, MoovBox, ReadBox, skip_box};
 use sha2::{Digest as _, Sha256};
 use waxwing_api::OutgoingFile;
 use waxwing_api::outgoing_file::Form as Asked;
+use waxwing_extract::picture::Picture;
 use waxwing_policy::usage::Digest;
 
-use crate::Error;
-use crate::picture::{self, Decoded, jpeg};
+use crate::{DecodePicture, Error};
 
 pub const LARGEST_FILE: u64 = 2 << 30;
 /// Photos and movie headers are read whole; everything else passes through in pieces.
 const LARGEST_IN_MEMORY: u64 = 64 << 20;
 const PIECE: usize = 256 << 10;
-const THUMBNAIL_SIDE: u32 = 72;
 const OPUS: &str = "audio/ogg; codecs=opus";
 
 pub struct Attachment {
@@ -80,7 +78,7 @@ pub fn open(path: &Path) -> Result<File, Error> {
 }
 
 impl Attachment {
-    pub fn read(file: File, asked: &OutgoingFile) -> Result<Self, Error> {
+    pub fn read(file: File, asked: &OutgoingFile, decode: &DecodePicture) -> Result<Self, Error> {
         let unreadable = |error| Error::Invalid(format!("cannot read {}: {error}", asked.path));
         let size = file.metadata().map_err(unreadable)?.len();
         if !(1..=LARGEST_FILE).contains(&size) {
@@ -99,8 +97,9 @@ impl Attachment {
             }
             let mut bytes = Vec::new();
             let sha256 = copy(&file, size, &mut bytes).map_err(unreadable)?;
-            return Self::photo(bytes, sha256, name, mime)
-                .map_err(|error| unfit(format!("cannot be read ({error})")));
+            let picture =
+                decode(bytes.clone()).map_err(|error| unfit(format!("cannot be read: {error}")))?;
+            return Ok(Self::photo(bytes, picture, sha256, name, mime));
         }
         let playable = match mime {
             _ if asked == Asked::Document => None,
@@ -121,18 +120,12 @@ impl Attachment {
         Ok(Self { source, size, sha256, name, mime: mime.to_owned(), form })
     }
 
-    fn photo(bytes: Vec<u8>, sha256: Digest, name: String, mime: &str) -> ImageResult<Self> {
-        let Decoded { picture, has_metadata } = picture::decode(&bytes)?;
-        // Metadata can say where a photo was taken, and WebP is for stickers.
-        let (bytes, mime) = if has_metadata || mime == "image/webp" {
-            (jpeg(&picture, 90)?, "image/jpeg")
-        } else {
-            (bytes, mime)
-        };
-        let thumbnail = jpeg(&picture.thumbnail(THUMBNAIL_SIDE, THUMBNAIL_SIDE), 60)?;
-        let form = Form::Photo { width: picture.width(), height: picture.height(), thumbnail };
+    fn photo(bytes: Vec<u8>, picture: Picture, sha256: Digest, name: String, mime: &str) -> Self {
+        let Picture { width, height, small, replacement } = picture;
+        let (bytes, mime) = replacement.map_or((bytes, mime), |jpeg| (jpeg.0, "image/jpeg"));
+        let form = Form::Photo { width, height, thumbnail: small.0 };
         let (size, source) = (bytes.len() as u64, Source::Photo(bytes).into());
-        Ok(Self { source, size, sha256, name, mime: mime.to_owned(), form })
+        Self { source, size, sha256, name, mime: mime.to_owned(), form }
     }
 
     /// Writes what is to be sent to `path`. It fails unless those are the bytes that were judged.

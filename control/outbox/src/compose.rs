@@ -2,6 +2,7 @@
 
 use waxwing_api::send_request::Content as Asked;
 use waxwing_api::{Message, MessageKind, SendRequest};
+use waxwing_archive::salted;
 use waxwing_policy::usage::Digest;
 use waxwing_wire::Jid;
 
@@ -24,6 +25,8 @@ pub struct Draft {
     /// What follows `@` in the text, and that person's addresses.
     pub mentions: Vec<(String, Vec<Jid>)>,
     pub forwarded: bool,
+    /// The id of the message that it forwards, changes or quotes.
+    pub about: Option<String>,
     /// Covers all that a key or an approval binds, apart from the recipient.
     pub fingerprint: Digest,
 }
@@ -61,6 +64,12 @@ impl View<'_> {
             "only a new message can be a reply",
         )?;
 
+        // The record of a send follows one other message.
+        ensure(
+            quoted.is_none() || !matches!(request.content, Some(Asked::Forward(_))),
+            "a forward cannot be a reply",
+        )?;
+
         let party = self.addressee(&request.to, content.target().or(quoted.as_ref()))?;
         let mentions = request.mentions.iter().map(|name| self.mention(name, &party, &mut text));
         let mentions = mentions.collect::<Result<Vec<_>>>()?;
@@ -73,11 +82,13 @@ impl View<'_> {
             "there is no text to send",
         )?;
 
+        let exact = content.digest(&text);
         let question = Question {
             forbidden,
+            likeness: salted(self.db, &content.likeness(&text))?,
             first_contact: request.first_contact,
             again: request.again,
-            ..Question::new(party, content.act(), content.digest(&text))
+            ..Question::new(party, content.act(), salted(self.db, &exact)?)
         };
         let forwarded = matches!(request.content, Some(Asked::Forward(_)));
         let file = if let Content::File(file) = &content {
@@ -89,11 +100,15 @@ impl View<'_> {
             "{:?}",
             (quoted.as_ref().map(|quoted| &quoted.whatsapp_id), &request.mentions, forwarded, file)
         );
-        let fingerprint = digest(&[question.content.as_slice(), rest.as_bytes()]);
+        let fingerprint = salted(self.db, &digest(&[exact.as_slice(), rest.as_bytes()]))?;
+        let about = match &request.content {
+            Some(Asked::Forward(id)) => Some(id.clone()),
+            _ => content.target().or(quoted.as_ref()).map(|message| message.id.clone()),
+        };
         if !self.caller.is_owner() {
             content.mark_as_delegated(&mut text);
         }
-        Ok((question, Draft { content, text, quoted, mentions, forwarded, fingerprint }))
+        Ok((question, Draft { content, text, quoted, mentions, forwarded, about, fingerprint }))
     }
 
     fn addressee(&self, to: &str, about: Option<&Message>) -> Result<Party> {

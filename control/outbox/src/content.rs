@@ -4,6 +4,7 @@ use sha2::{Digest as _, Sha256};
 use waxwing_api::{ContactCard, Message, OutgoingLocation, OutgoingPoll};
 use waxwing_policy::guard::Act;
 use waxwing_policy::usage::Digest;
+use waxwing_text::fold;
 
 use crate::attachment::Attachment;
 
@@ -112,7 +113,20 @@ impl Content {
         }
     }
 
-    /// What makes two messages the same to their reader. For plain text it is the text's SHA-256.
+    /// What makes two messages the same to their reader, whatever their case and spacing.
+    pub fn likeness(&self, text: &str) -> Digest {
+        let plain = |text: &str| fold(text).replace(char::is_whitespace, "");
+        match self {
+            Self::Text | Self::File(_) => self.digest(&plain(text)),
+            Self::Location(_) | Self::Contact(_) | Self::Poll(_) => {
+                digest(&[plain(&self.describe())])
+            }
+            // An edit may be made just to mend those.
+            _ => self.digest(text),
+        }
+    }
+
+    /// Of exactly what it says.
     pub fn digest(&self, text: &str) -> Digest {
         match self {
             Self::Text => Sha256::digest(text).into(),

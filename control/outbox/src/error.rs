@@ -16,6 +16,15 @@ pub enum Error {
     KeyInUse,
     #[error("only the owner can do this, at a terminal")]
     NotOwner,
+    #[error(
+        "assistants and scripts can look up only a number that a rule names; the owner can run `waxwing allow NUMBER`"
+    )]
+    NotNamed,
+    #[error(
+        "at most {} numbers are looked up in an hour; try later",
+        waxwing_policy::look_ups::PER_HOUR
+    )]
+    TooManyLookUps(jiff::SignedDuration),
     #[error("{0}; see `waxwing status`")]
     Client(#[from] waxwing_core::Error),
     #[error(transparent)]
@@ -48,7 +57,10 @@ impl From<Error> for Status {
             Error::NotOwner => Self::permission_denied(text),
             Error::Client(_) => Self::failed_precondition(text),
             Error::Query(error) => error.into(),
-            Error::Storage(_) | Error::Task(_) => Self::internal(text),
+            Error::Storage(cause) => waxwing_query::storage_status(&cause, text),
+            Error::NotNamed => Self::permission_denied(text),
+            Error::TooManyLookUps(_) => Self::resource_exhausted(text),
+            Error::Task(_) => Self::internal(text),
         }
     }
 }

@@ -15,41 +15,55 @@ mod error;
 mod groups;
 mod kinds;
 mod link;
+mod look_ups;
+mod never_send;
 mod party;
-pub mod picture;
 mod prompts;
+mod record;
 mod reply;
 mod send;
 mod state;
-mod unmask;
 mod view;
 mod wire;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::{Mutex, Notify};
 use waxwing_api::Home;
 use waxwing_archive::Archive;
 use waxwing_core::Client;
-use waxwing_policy::{Caller, ScriptsConfig, SendConfig};
+use waxwing_extract::picture::Picture;
+use waxwing_policy::guard_file::SETTLING;
+use waxwing_policy::{Caller, Scripts, SendConfig};
 
 pub use error::{Error, Result};
 pub use link::link_to_number;
+pub use look_ups::UnresolvedNumber;
+pub use never_send::NeverSend;
 use view::View;
 
 /// The configuration in force.
 pub struct Settings {
     pub send: SendConfig,
-    pub scripts: ScriptsConfig,
+    pub scripts: Scripts,
     pub reading: waxwing_query::Settings,
     /// Why config.toml cannot be used. It may hold stricter limits, so nothing is sent meanwhile.
     pub config_problem: Option<String>,
+    /// config.toml has only just changed, and may be half saved.
+    pub is_being_saved: bool,
     /// Other users can reach `agent.sock`, so no dialog on it can be trusted.
     pub agent_socket_shared: bool,
 }
 
+/// Has the worker process ready a picture for sending, or says why it cannot. It blocks.
+pub type DecodePicture = Box<dyn Fn(Vec<u8>) -> std::result::Result<Picture, String> + Send + Sync>;
+
 /// What an outbox works with.
 pub struct Parts {
+    pub account: String,
+    pub never_send: Arc<NeverSend>,
+    pub decode_picture: DecodePicture,
     pub archive: Archive,
     pub client: Client,
     pub home: Home,
@@ -62,7 +76,8 @@ pub struct Outbox {
     turn: Mutex<()>,
     /// Rung when a send becomes pending.
     new_request: Notify,
-    asked: Mutex<unmask::Asked>,
+    /// Held while numbers are looked up, so that the barred ones go first.
+    looking_up: Mutex<()>,
 }
 
 impl Outbox {
@@ -71,7 +86,7 @@ impl Outbox {
             parts: Arc::new(parts),
             turn: Mutex::new(()),
             new_request: Notify::new(),
-            asked: Mutex::default(),
+            looking_up: Mutex::default(),
         })
     }
 
@@ -84,10 +99,31 @@ impl Outbox {
     {
         let (outbox, work) = (self.clone(), work(self.clone()));
         tokio::spawn(async move {
+            outbox.until_files_are_saved().await;
             let _turn = outbox.turn.lock().await;
             work.await
         })
         .await?
+    }
+
+    /// Gives config.toml and never-send.txt a moment to settle. The guards refuse if they have not.
+    async fn until_files_are_saved(&self) {
+        let deadline = Instant::now() + 2 * SETTLING;
+        while ((self.parts.settings)().is_being_saved || self.parts.never_send.is_being_saved())
+            && Instant::now() < deadline
+        {
+            tokio::time::sleep(SETTLING / 50).await;
+        }
+        self.bind_barred_names().await;
+    }
+
+    /// Binds the names in never-send.txt to those who have them now.
+    pub async fn bind_barred_names(&self) {
+        let parts = self.parts.clone();
+        let bind = move || {
+            parts.never_send.bind((parts.settings)().reading.default_country.as_deref());
+        };
+        tokio::task::spawn_blocking(bind).await.ok();
     }
 
     async fn read<T: Send + 'static>(

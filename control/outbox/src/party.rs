@@ -129,8 +129,6 @@ impl View<'_> {
             let now = self.known_party(row)?;
             party.addresses.extend(now.addresses);
             party.row = now.row;
-            // never-send.txt may list the name that the number brought with it.
-            party.shown.name = now.shown.name;
         }
         Ok(party)
     }

@@ -125,12 +125,14 @@ impl View<'_> {
             (None, 0) => String::new(),
             (None, code) => format!("error {code}"),
         };
+        // Its message may have been erased by now.
+        let stored = Record::by_id(self.db, &reply.id)?.map(|record| record.content);
         self.audit(audit::Entry {
             action,
             address: reply.recipient.as_ref().map_or("", |recipient| &recipient.chat),
             outcome: &word(reply.state().as_str_name()),
             detail: &detail,
-            content: Some(content),
+            content: Some(stored.unwrap_or(content)),
             send: &reply.id,
             ..Default::default()
         })

@@ -135,7 +135,7 @@ impl Outbox {
             .await?;
         let is_final = matches!(&screening, Screening::Refused(refusal) if refusal.guard < Guard::FirstContact);
         if !is_final && question.party.hides_number() && !question.party.veiled {
-            self.unmask_barred().await?;
+            self.look_up_barred().await?;
             let asked = question.clone();
             let screening;
             (screening, question.party) = self
@@ -146,17 +146,26 @@ impl Outbox {
         if is_final || !may_look_up || self.sends_by_command() || self.outage().is_some() {
             return Ok(screening);
         }
-        let Some(registered) = self.parts.client.resolve(question.party.address.user()).await?
-        else {
-            let unregistered = Refusal::new(
-                Guard::Unregistered,
-                format!("{} is not on WhatsApp", question.party.handle()),
-            );
-            return Ok(if matches!(screening, Screening::Refused(_)) {
-                screening
-            } else {
-                Screening::Refused(unregistered)
-            });
+        let registered = match (self.look_up_after_barred(&question.party.address).await, screening)
+        {
+            (Ok(Some(registered)), _) => registered,
+            (Ok(None) | Err(Error::TooManyLookUps(_)), refused @ Screening::Refused(_)) => {
+                return Ok(refused);
+            }
+            (Ok(None), _) => {
+                let reason = format!("{} is not on WhatsApp", question.party.handle());
+                return Ok(Screening::Refused(Refusal::new(Guard::Unregistered, reason)));
+            }
+            (Err(Error::TooManyLookUps(wait)), _) => {
+                let reason =
+                    "a first contact is looked up first, and this hour's look-ups are used up";
+                return Ok(Screening::Refused(Refusal::until(
+                    Guard::FirstContact,
+                    reason,
+                    Some(wait),
+                )));
+            }
+            (Err(error), _) => return Err(error),
         };
         let mut asked = question.clone();
         let screening;
@@ -185,9 +194,9 @@ impl Outbox {
         record.address = question.party.address.to_string();
         record.wire_id = parcel.wire_id();
         record.standing = Standing::new(SendState::Uncertain, "no confirmation has been recorded");
-        let (asked, leaving) = (question.clone(), record.clone());
+        let (asked, leaving, about) = (question.clone(), record.clone(), draft.about.clone());
         let spent = match self
-            .write(&caller, move |view| view.commit_to(&asked, &leaving, action))
+            .write(&caller, move |view| view.commit_to(&asked, &leaving, about.as_deref(), action))
             .await?
         {
             Ok(spent) => spent,
@@ -233,7 +242,7 @@ impl View<'_> {
             .addresses
             .iter()
             .any(|address| question.party.addresses.iter().any(|asked| same_line(asked, address)));
-        if party.veiled || !same_party || record.fingerprint != fresh.fingerprint {
+        if party.veiled || !same_party || !record.fits(&fresh.fingerprint) {
             return Err(Error::KeyInUse);
         }
         Ok(Some(SendReply { repeated: true, ..self.report(&record, &party)? }))
@@ -279,8 +288,13 @@ impl View<'_> {
         &self,
         question: &Question,
         record: &Record,
+        about: Option<&str>,
         action: &str,
     ) -> Result<std::result::Result<Spent, Refusal>> {
+        // An erasure may have withdrawn it since it was approved.
+        if let Some(Record { waiting: None, standing, .. }) = Record::by_id(self.db, &record.id)? {
+            return Ok(Err(Refusal::new(Guard::Approval, standing.reason)));
+        }
         let permit = match self.judge(question)? {
             Verdict::Go(permit) => permit,
             Verdict::NeedsApproval => {
@@ -291,7 +305,8 @@ impl View<'_> {
             }
             Verdict::Refused(refusal) => return Ok(Err(refusal)),
         };
-        record.save(self.db)?;
+        self.save(record)?;
+        self.tie(record, about)?;
         self.audit(audit::Entry {
             action,
             address: &record.address,
@@ -326,6 +341,6 @@ impl View<'_> {
                 Standing { error_code: code, ..Standing::new(SendState::Failed, reason) }
             }
         };
-        Ok(record.save(self.db)?)
+        self.save(record)
     }
 }

@@ -14,6 +14,7 @@ use crate::{Error, Outbox, Result};
 
 impl Outbox {
     pub async fn state(&self, caller: &Caller) -> Result<SendingState> {
+        self.bind_barred_names().await;
         self.read(caller, |view| view.state()).await
     }
 
@@ -77,7 +78,14 @@ impl View<'_> {
         };
         let local = Timestamp::now().to_zoned_datetime(self.settings.reading.zone.clone());
         let pending = Record::pending(self.db, now)?;
+        let (bars, _) = self.bars();
+        let problem = bars.problem.as_ref().map(|problem| match self.caller {
+            Caller::Owner => problem.to_string(),
+            _ => problem.in_public(),
+        });
         Ok(SendingState {
+            barred: if self.scope.is_everything() { bars.barred.clone() } else { Vec::new() },
+            problem: problem.unwrap_or_default(),
             enabled,
             paused: self.is_paused(),
             minute: quota(Budget::MESSAGES, MINUTE, config.per_minute.into()),

@@ -6,8 +6,8 @@ use waxwing_api::Guard;
 use waxwing_policy::clock::{self, Tick};
 use waxwing_policy::config::Period;
 use waxwing_policy::guard::{self, Act, Attempt, Authority, Facts, Permit, Refusal, Verdict};
+use waxwing_policy::guard_file::SETTLING;
 use waxwing_policy::ledger::Record;
-use waxwing_policy::never_send::NeverSend;
 use waxwing_policy::rules::{Level, Rules};
 use waxwing_policy::switch::Switch;
 use waxwing_policy::usage::{self, Digest, Spent, Usage};
@@ -32,6 +32,8 @@ pub struct Question {
     pub party: Party,
     pub act: Act,
     pub content: Digest,
+    /// The same for two messages that a reader would take for one.
+    pub likeness: Digest,
     pub forbidden: Option<Refusal>,
     pub first_contact: bool,
     pub again: bool,
@@ -44,6 +46,7 @@ impl Question {
             party,
             act,
             content,
+            likeness: content,
             forbidden: None,
             first_contact: false,
             again: false,
@@ -55,7 +58,7 @@ impl Question {
 impl<'a> View<'a> {
     pub fn new(db: &'a Connection, parts: &'a Parts, caller: Caller) -> Result<Self> {
         let settings = (parts.settings)();
-        let scope = waxwing_policy::scope(db, &caller, &settings.scripts)?;
+        let scope = waxwing_policy::scope(db, &caller, settings.scripts)?;
         Ok(Self { db, parts, caller, settings, scope, now: clock::now(db)? })
     }
 
@@ -71,6 +74,7 @@ impl<'a> View<'a> {
     pub fn is_paused(&self) -> bool {
         let found = self.parts.home.paused().symlink_metadata();
         !found.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+            || !self.parts.never_send.is_in_place()
     }
 
     /// The first guard alone.
@@ -81,9 +85,16 @@ impl<'a> View<'a> {
     }
 
     fn broken_config(&self) -> Option<Refusal> {
-        let reason =
-            "config.toml cannot be used, so nothing is sent; `waxwing doctor` shows the owner why";
-        self.settings.config_problem.as_ref().map(|_| Refusal::new(Guard::SendingOff, reason))
+        let reason = match self.settings.config_problem {
+            None => return self.settings.is_being_saved.then(|| being_saved("config.toml")),
+            Some(_) if !self.parts.never_send.is_in_place() => {
+                "waxwing's home was moved while the service runs, so nothing is sent until `waxwing stop`"
+            }
+            Some(_) => {
+                "config.toml cannot be used, so nothing is sent; `waxwing doctor` shows the owner why"
+            }
+        };
+        Some(Refusal::new(Guard::SendingOff, reason))
     }
 
     pub fn judge(&self, question: &Question) -> Result<Verdict> {
@@ -99,6 +110,9 @@ impl<'a> View<'a> {
         &self,
         questions: &[Question],
     ) -> Result<std::result::Result<Vec<Spent>, Refusal>> {
+        if let Some(refusal) = self.broken_config() {
+            return Ok(Err(refusal));
+        }
         let config = SendConfig { min_gap: Period::ZERO, ..self.settings.send.clone() };
         let mut permits = Vec::new();
         for question in questions {
@@ -117,7 +131,8 @@ impl<'a> View<'a> {
     }
 
     fn attempt(&self, question: &Question) -> Result<Attempt> {
-        let Question { party, act, content, first_contact, again, approved, .. } = question.clone();
+        let Question { party, act, likeness: content, first_contact, again, approved, .. } =
+            question.clone();
         let authority = if self.caller.is_owner() {
             Authority::Owner { first_contact, again }
         } else {
@@ -142,24 +157,19 @@ impl<'a> View<'a> {
         Ok(chat.is_none_or(|chat| scope.sees(chat)))
     }
 
-    fn facts(&self, Question { party, content, .. }: &Question) -> Result<Facts> {
+    fn facts(&self, Question { party, content, likeness, .. }: &Question) -> Result<Facts> {
         let (db, now, reading) = (self.db, self.now, &self.settings.reading);
         let Switch { enabled, restriction } = Switch::load(db)?;
-        let country = reading.default_country.as_deref();
         let pending = Record::pending(db, now)?;
         Ok(Facts {
             enabled,
             paused: self.is_paused(),
-            barred: NeverSend::bars(
-                &self.parts.home.never_send(),
-                country,
-                &party.addresses,
-                &party.shown.name,
-            ),
+            barred: self.barred(party)?,
             stranger: party.is_stranger(db)?,
             restriction,
             usage: Usage::load(db, now, &self.settings.send)?,
-            last_duplicate: usage::last_duplicate(db, &party.addresses, content)?,
+            last_duplicate: usage::last_duplicate(db, &party.addresses, likeness)?
+                .max(usage::last_duplicate(db, &party.addresses, content)?),
             waiting: pending
                 .into_iter()
                 .filter_map(|record| Some(record.waiting?.lapses))
@@ -168,4 +178,9 @@ impl<'a> View<'a> {
             local: Timestamp::now().to_zoned_datetime(reading.zone.clone()),
         })
     }
+}
+
+pub fn being_saved(file: &str) -> Refusal {
+    let reason = format!("{file} is being saved; try again in a moment");
+    Refusal { wait: SETTLING.try_into().ok(), ..Refusal::new(Guard::SendingOff, reason) }
 }

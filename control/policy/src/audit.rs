@@ -1,4 +1,5 @@
-//! The log of every attempt and change of policy. It is only ever added to, and holds no bodies.
+//! The log of every attempt and change of policy. It holds no bodies, and loses nothing but
+//! the salted hash of a message that is erased.
 
 use rusqlite::Connection;
 use waxwing_api::{AuditEntry, ListAuditReply, ListAuditRequest};
@@ -38,7 +39,7 @@ pub fn list(conn: &Connection, request: &ListAuditRequest) -> rusqlite::Result<L
     let before =
         i64::try_from(request.before).ok().filter(|before| *before > 0).unwrap_or(i64::MAX);
     let mut select = conn.prepare_cached(
-        "SELECT id, time, caller, action, address, outcome, detail, lower(hex(content)), send
+        "SELECT id, time, caller, action, address, outcome, detail, lower(hex(nullif(content, zeroblob(32)))), send
          FROM (SELECT * FROM audit WHERE id < ? ORDER BY id DESC LIMIT ?) ORDER BY id",
     )?;
     let entries = select.query_map((before, limit), |row| {

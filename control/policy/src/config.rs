@@ -64,7 +64,7 @@ impl Default for SendConfig {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ScriptsConfig {
-    /// Scripts go on reading as the owner after the first access rule is made.
+    /// Scripts go on reading as the owner once there is an assistant or an access rule.
     pub trusted: bool,
 }
 

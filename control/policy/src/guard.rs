@@ -54,7 +54,7 @@ pub struct Facts {
     pub enabled: bool,
     pub paused: bool,
     /// Why never-send.txt bars the recipient, if it does.
-    pub barred: Option<String>,
+    pub barred: Option<Refusal>,
     /// The chat has no earlier message.
     pub stranger: bool,
     /// WhatsApp's error code, and when we stop honouring it.
@@ -81,7 +81,7 @@ impl Refusal {
         Self { guard, reason: reason.into(), wait: None }
     }
 
-    fn until(guard: Guard, reason: &str, wait: Option<SignedDuration>) -> Self {
+    pub fn until(guard: Guard, reason: &str, wait: Option<SignedDuration>) -> Self {
         let Some(wait) = wait else { return Self::new(guard, reason) };
         // Rounded up, so that trying again at the stated time succeeds.
         let wait = SignedDuration::from_secs(wait.as_secs() + i64::from(wait.subsec_nanos() > 0));
@@ -175,7 +175,7 @@ impl Chain<'_> {
     }
 
     fn never_send(&self) -> Option<Refusal> {
-        self.facts.barred.as_ref().map(|reason| Refusal::new(Guard::NeverSend, reason))
+        self.facts.barred.clone()
     }
 
     fn access(&self) -> Option<Refusal> {

@@ -58,6 +58,11 @@ pub struct Waiting {
 }
 
 impl Record {
+    /// Whether it is the send that `fingerprint` describes. Once its message is erased, any could be.
+    pub fn fits(&self, fingerprint: &Digest) -> bool {
+        [fingerprint, &Digest::default()].contains(&&self.fingerprint)
+    }
+
     pub fn by_id(conn: &Connection, id: &str) -> rusqlite::Result<Option<Self>> {
         Ok(select(conn, "id = ?", [id])?.pop())
     }

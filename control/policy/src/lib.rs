@@ -9,7 +9,9 @@ mod caller;
 pub mod clock;
 pub mod config;
 pub mod guard;
+pub mod guard_file;
 pub mod ledger;
+pub mod look_ups;
 pub mod never_send;
 pub mod rules;
 pub mod switch;
@@ -17,4 +19,4 @@ pub mod usage;
 
 pub use caller::Caller;
 pub use config::{ScriptsConfig, SendConfig};
-pub use rules::{scope, scripts_restricted};
+pub use rules::{Scripts, scope, scripts_restricted};

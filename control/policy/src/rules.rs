@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension, Params};
 use waxwing_query::Scope;
+use waxwing_wire::Jid;
 
-use crate::{Caller, ScriptsConfig};
+use crate::Caller;
 
 /// The address of the rule for all chats.
 pub const ALL: &str = "*";
@@ -30,11 +31,24 @@ impl Level {
     }
 }
 
+/// How scripts read, in every account of a home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scripts {
+    /// As the owner, by the owner's setting.
+    Trusted,
+    /// As the owner, since there is neither an assistant nor a rule so far.
+    UntilFirstRule,
+    /// As assistants.
+    Restricted,
+}
+
 pub struct Rule {
     pub address: String,
     /// The chat that has the address, if there is one yet.
     pub chat: Option<i64>,
     pub level: Level,
+    /// It denies a number whose LID is not known, so any chat without a number could be theirs.
+    pub is_unresolved: bool,
 }
 
 #[derive(Default)]
@@ -49,7 +63,10 @@ impl Rules {
     /// A rule that cannot be read might have been a denial, so it leaves nothing allowed.
     pub fn load(conn: &Connection) -> rusqlite::Result<Self> {
         let mut select = conn.prepare_cached(
-            "SELECT address, chat, level FROM access_rule LEFT JOIN address USING (address)",
+            "SELECT r.address, a.chat, r.level, r.address LIKE '%@s.whatsapp.net' AND c.lid IS NULL AND NOT EXISTS (
+                 SELECT 1 FROM looked_up l LEFT JOIN address f ON f.address = l.found LEFT JOIN chat ON id = f.chat
+                 WHERE l.address = r.address AND (l.found IS NULL OR lid NOT NULL))
+             FROM access_rule r LEFT JOIN address a USING (address) LEFT JOIN chat c ON c.id = a.chat",
         )?;
         let mut rows = select.query([])?;
         let mut rules = Self::default();
@@ -61,7 +78,8 @@ impl Rules {
             match (address, row.get(2).ok().and_then(Level::from_number)) {
                 (Some(address), Some(level)) if address == ALL => rules.all = Some(level),
                 (Some(address), Some(level)) => {
-                    rules.named.push(Rule { address, chat: row.get(1)?, level })
+                    let is_unresolved = level == Level::Deny && row.get(3)?;
+                    rules.named.push(Rule { address, chat: row.get(1)?, level, is_unresolved })
                 }
                 _ => return Ok(Self { damaged: true, ..Self::default() }),
             }
@@ -76,6 +94,12 @@ impl Rules {
         self.named.iter().filter(names).map(|rule| rule.level).min()
     }
 
+    /// The denied numbers whose LID is not known.
+    pub fn unresolved(&self) -> impl Iterator<Item = Jid> {
+        let rules = self.named.iter().filter(|rule| rule.is_unresolved);
+        rules.filter_map(|rule| rule.address.parse().ok())
+    }
+
     /// What assistants see.
     pub fn scope(&self, conn: &Connection) -> rusqlite::Result<Scope> {
         let mut levels = BTreeMap::new();
@@ -85,10 +109,21 @@ impl Rules {
                 .and_modify(|other: &mut Level| *other = level.min(*other))
                 .or_insert(level);
         }
-        let mut locked = conn.prepare_cached("SELECT id FROM chat WHERE locked")?;
-        for chat in locked.query_map([], |row| row.get(0))? {
-            levels.entry(chat?).or_insert(Level::Deny);
+        // Each of these hides the chats that have no rule of their own.
+        hide(conn, &mut levels, "SELECT id FROM chat WHERE locked", [])?;
+        if self.unresolved().next().is_some() {
+            hide(
+                conn,
+                &mut levels,
+                "SELECT id FROM chat WHERE phone IS NULL AND lid NOT NULL",
+                [],
+            )?;
         }
+        let denied = levels.iter().filter(|(_, level)| **level == Level::Deny);
+        let denied = format!("{:?}", Vec::from_iter(denied.map(|(chat, _)| chat)));
+        let imported_namesakes = "SELECT id FROM chat WHERE address LIKE '%@import' AND id != 1 AND lower(name) IN (
+                                      SELECT lower(name) FROM chat WHERE id IN (SELECT value FROM json_each(?)))";
+        hide(conn, &mut levels, imported_namesakes, [denied])?;
         let chats = |denied: bool| {
             levels
                 .iter()
@@ -102,12 +137,20 @@ impl Rules {
     }
 }
 
-/// What `caller` may see. Build it in the transaction that reads, so that rules apply at once.
-pub fn scope(
+fn hide(
     conn: &Connection,
-    caller: &Caller,
-    scripts: &ScriptsConfig,
-) -> rusqlite::Result<Scope> {
+    levels: &mut BTreeMap<i64, Level>,
+    chats: &str,
+    params: impl Params,
+) -> rusqlite::Result<()> {
+    for chat in conn.prepare_cached(chats)?.query_map(params, |row| row.get(0))? {
+        levels.entry(chat?).or_insert(Level::Deny);
+    }
+    Ok(())
+}
+
+/// What `caller` may see. Build it in the transaction that reads, so that rules apply at once.
+pub fn scope(conn: &Connection, caller: &Caller, scripts: Scripts) -> rusqlite::Result<Scope> {
     match caller {
         Caller::Owner => Ok(Scope::everything()),
         Caller::Script if !scripts_restricted(conn, scripts)? => Ok(Scope::everything()),
@@ -116,13 +159,17 @@ pub fn scope(
 }
 
 /// Whether scripts see only what assistants see. Forgetting every rule does not undo it.
-pub fn scripts_restricted(conn: &Connection, scripts: &ScriptsConfig) -> rusqlite::Result<bool> {
+pub fn scripts_restricted(conn: &Connection, scripts: Scripts) -> rusqlite::Result<bool> {
     let had_rule = || {
         conn.prepare_cached("SELECT has_had_rule FROM send_switch")?
             .query_row([], |row| row.get(0))
             .optional()
     };
-    Ok(!scripts.trusted && had_rule()?.unwrap_or(true))
+    Ok(match scripts {
+        Scripts::Trusted => false,
+        Scripts::UntilFirstRule => had_rule()?.unwrap_or(true),
+        Scripts::Restricted => true,
+    })
 }
 
 /// Makes `level` the only rule for the chat that has `address`.

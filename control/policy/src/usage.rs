@@ -123,6 +123,13 @@ pub fn last_duplicate(
     })
 }
 
+/// Drops the hashes that the duplicate guard no longer needs.
+pub fn forget_old_content(conn: &Connection, config: &SendConfig) -> rusqlite::Result<()> {
+    let before = clock::now(conn)?.plus(-DAY.max(config.duplicate_window.get()));
+    conn.execute("UPDATE spent SET content = NULL WHERE content NOT NULL AND tick < ?", [before])
+        .map(drop)
+}
+
 pub fn reset(conn: &Connection) -> rusqlite::Result<()> {
     conn.execute("DELETE FROM spent", []).map(drop)
 }

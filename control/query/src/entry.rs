@@ -122,6 +122,20 @@ impl Entry {
 impl Reader<'_> {
     /// Does not check the scope: `row` must come from something that the caller may see.
     pub fn entry(&self, row: i64) -> Result<Arc<Entry>> {
+        Ok(self.as_shown(self.stored_entry(row)?))
+    }
+
+    /// A denied person can be met in a group, where the owner's name for them must not show.
+    fn as_shown(&self, entry: Arc<Entry>) -> Arc<Entry> {
+        if entry.saved_name.is_none() || !self.scope.denied().contains(&entry.row) {
+            return entry;
+        }
+        let mut entry = Entry { saved_name: None, ..Entry::clone(&entry) };
+        entry.comparable_names.retain(|(_, source)| *source != NameSource::AddressBook);
+        Arc::new(entry)
+    }
+
+    fn stored_entry(&self, row: i64) -> Result<Arc<Entry>> {
         if let Some(entry) = self.directory.by_row.lock().get(&row) {
             return Ok(entry.clone());
         }
@@ -153,7 +167,7 @@ impl Reader<'_> {
         let people = format!(
             "SELECT person FROM speaker WHERE chat {among} AND messages > 0 UNION SELECT person FROM member WHERE chat {among}"
         );
-        self.entries_among(&people, chats)
+        Ok(self.entries_among(&people, chats)?.into_iter().map(|it| self.as_shown(it)).collect())
     }
 
     fn entries_among(&self, rows: &str, list: String) -> Result<Vec<Arc<Entry>>> {

@@ -27,9 +27,19 @@ impl From<Error> for Status {
         match error {
             Error::NotFound(text) => with_reason(Code::NotFound, "NO_SINGLE_MATCH", text),
             Error::Invalid(text) => Self::invalid_argument(text),
-            Error::Storage(_) => with_reason(Code::Internal, "ARCHIVE_UNUSABLE", error.to_string()),
+            Error::Storage(ref cause) => storage_status(cause, error.to_string()),
         }
     }
+}
+
+/// The status for a failure of the archive, whichever call met it.
+pub fn storage_status(cause: &waxwing_archive::Error, text: String) -> Status {
+    let code = match cause {
+        waxwing_archive::Error::Damaged(_) => Code::DataLoss,
+        waxwing_archive::Error::DiskFull => Code::ResourceExhausted,
+        _ => Code::Internal,
+    };
+    with_reason(code, "ARCHIVE_UNUSABLE", text)
 }
 
 /// A name or argument as it may stand in an error: on one line, short, and in quotes that it cannot close.

@@ -33,10 +33,10 @@ use rusqlite::{Connection, Params, Row};
 
 pub use directory::KeptNames;
 pub use entry::Entry;
-pub use error::{Error, Result};
+pub use error::{Error, Result, storage_status};
 pub use place::Located;
 pub use position::Advance;
-pub use resolve::Target;
+pub use resolve::{Target, comparable};
 pub use scope::Scope;
 pub use settings::{Behind, Settings, TagRegex};
 pub use watch::Watch;

@@ -95,7 +95,8 @@ impl Sought {
     }
 }
 
-pub(crate) fn comparable(name: &str) -> String {
+/// The form in which names are compared.
+pub fn comparable(name: &str) -> String {
     let folded = fold(name);
     let is_tidy = !folded.contains(|next: char| next.is_whitespace() && next != ' ')
         && !folded.contains("  ");

@@ -3,14 +3,18 @@
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use rusqlite::Connection;
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Code, Status};
 use waxwing_api::{Home, error::with_reason};
 use waxwing_archive::{Archive, Tx};
 use waxwing_core::{Client, Options, State};
-use waxwing_outbox::{Outbox, Parts};
-use waxwing_policy::ScriptsConfig;
+use waxwing_extract::picture::Purpose;
+use waxwing_outbox::{NeverSend, Outbox, Parts};
+use waxwing_policy::Scripts;
 use waxwing_query::KeptNames;
 
 use crate::{
@@ -18,15 +22,19 @@ use crate::{
     call::blocking,
     config::ConfigFile,
     downloads,
-    errors::Failure,
+    errors::{Failure, from_client},
     extraction::{self, Extractor},
     report::Recorders,
-    rpc::LookUps,
+    scripts::ScriptRestriction,
     status,
 };
 
 /// Lets a stream of commits cause few rounds of background work.
 const ROUND_PAUSE: Duration = Duration::from_millis(100);
+
+/// The server's clock is heard at least this often anyway, so an earlier ping would tell nothing.
+const NEAR_SECONDS: i64 = 30;
+const TIMER_PAUSE: Duration = Duration::from_secs(2);
 
 /// How long readers keep names in memory.
 const NAMES_LIFE: Duration = Duration::from_secs(300);
@@ -39,6 +47,8 @@ pub struct Surroundings {
     pub extractor: Arc<Extractor>,
     pub shares_agent_socket: bool,
     pub recorders: Arc<Recorders>,
+    pub never_send: Arc<NeverSend>,
+    pub restriction: Arc<ScriptRestriction>,
 }
 
 pub struct Account {
@@ -48,11 +58,11 @@ pub struct Account {
     pub client: Client,
     pub outbox: Arc<Outbox>,
     pub backfills: Backfills,
-    pub look_ups: LookUps,
     pub names: KeptNames,
     pub settings_changed: watch::Sender<()>,
     pub closing: CancellationToken,
     chores: TaskTracker,
+    around: Surroundings,
 }
 
 impl Account {
@@ -69,9 +79,14 @@ impl Account {
 
         let settings = around.config.current().config.connection.clone();
         let options = Options { settings, scratch, recorder: around.recorders.of(name) };
-        let client =
-            Client::start(Arc::new(archive.clone()), options).map_err(|error| error.to_string())?;
-        let outbox = around.outbox(&archive, &client);
+        // Before anything arrives that could rename someone.
+        around.never_send.set_archive(name, Some(archive.clone()));
+        around.never_send.bind(around.config.current().default_country());
+        let client = Client::start(Arc::new(archive.clone()), options).map_err(|error| {
+            around.never_send.set_archive(name, None);
+            error.to_string()
+        })?;
+        let outbox = around.outbox(name, &archive, &client);
         let account = Arc::new(Self {
             name: name.to_owned(),
             directory,
@@ -79,21 +94,46 @@ impl Account {
             client,
             outbox,
             backfills: Backfills::default(),
-            look_ups: LookUps::default(),
             names: KeptNames::default(),
             settings_changed: watch::Sender::new(()),
             closing: CancellationToken::new(),
             chores: TaskTracker::new(),
+            around: around.clone(),
         });
         account.spawn(account.archive.clone().keep_up());
         account.spawn(waxwing_transfer::adopt_imported_chats(account.archive.clone()));
         account.spawn(account.outbox.clone().run());
+        account.spawn(account.outbox.clone().keep_bars_current());
+        account.spawn(account.clone().keep_confirming_timers());
         account.spawn(downloads::keep_downloading(account.clone(), around.config.clone()));
         account.spawn(extraction::keep_reading_documents(account.clone(), around.clone()));
         account.spawn(extraction::keep_transcribing(account.clone(), around.clone()));
         account.spawn(Backfills::work(account.clone()));
         account.spawn(account.clone().keep_forgetting_names());
+        account.share_restriction();
         Ok(account)
+    }
+
+    /// A message whose timer has run out is erased once the server's clock has passed that time with
+    /// nothing left in its queue. This finds that out soon, and not at the next checkpoint.
+    async fn keep_confirming_timers(self: Arc<Self>) {
+        let round = || async {
+            let due = self.read(|db| Ok(waxwing_archive::next_erasure(db)?)).await?;
+            let mut state = self.client.watch_state();
+            let is_near = |state: &State| {
+                state.connection == waxwing_core::Connection::Online
+                    && state.last_synced >= due.map(|due| due.saturating_sub(NEAR_SECONDS))
+            };
+            if due.is_none() {
+                return Ok(false);
+            }
+            if timeout(TIMER_PAUSE, state.until(is_near)).await.is_ok() {
+                self.client.record_sync().await.map_err(from_client)?;
+                sleep(TIMER_PAUSE).await;
+            }
+            Ok(true)
+        };
+        self.after_each_commit("erasing what has disappeared", TIMER_PAUSE, round).await;
     }
 
     async fn keep_forgetting_names(self: Arc<Self>) {
@@ -139,6 +179,7 @@ impl Account {
         self.chores.close();
         self.client.stop().await;
         self.chores.wait().await;
+        self.around.never_send.set_archive(&self.name, None);
     }
 
     pub fn state(&self) -> Arc<State> {
@@ -175,7 +216,7 @@ impl Account {
         if self.is_online() {
             return Ok(());
         }
-        let status = status::of(self, &jiff::tz::TimeZone::system());
+        let status = status::of(self, &self.around.config.current().zone);
         Err(with_reason(
             Code::Unavailable,
             "NOT_CONNECTED",
@@ -183,11 +224,16 @@ impl Account {
         ))
     }
 
-    /// Rules that cannot be read restrict.
-    pub fn restricts_scripts(&self, scripts: &ScriptsConfig) -> bool {
-        self.archive
-            .read(|db| Ok::<_, Failure>(waxwing_policy::scripts_restricted(db, scripts)?))
-            .unwrap_or(true)
+    /// Restricts scripts in every account if this one has had a rule, and returns whether it has.
+    /// Rules that cannot be read restrict for as long as that lasts.
+    pub fn share_restriction(&self) -> bool {
+        let had_rule = self.archive.read(|db| {
+            Ok::<_, Failure>(waxwing_policy::scripts_restricted(db, Scripts::UntilFirstRule)?)
+        });
+        if matches!(had_rule, Ok(true)) {
+            self.around.restriction.turn_on();
+        }
+        had_rule.unwrap_or(true)
     }
 
     /// An unscoped read, off the runtime's threads.
@@ -209,20 +255,28 @@ impl Account {
 }
 
 impl Surroundings {
-    fn outbox(&self, archive: &Archive, client: &Client) -> Arc<Outbox> {
+    fn outbox(&self, name: &str, archive: &Archive, client: &Client) -> Arc<Outbox> {
+        let (restriction, extractor) = (self.restriction.clone(), self.extractor.clone());
+        let runtime = tokio::runtime::Handle::current();
         let (file, agent_socket_shared, linked) =
             (self.config.clone(), self.shares_agent_socket, client.clone());
         let settings = Arc::new(move || {
             let now = file.current();
             waxwing_outbox::Settings {
                 send: now.config.send.clone(),
-                scripts: now.config.scripts.clone(),
+                scripts: restriction.scripts(&now.config.scripts),
+                is_being_saved: now.is_being_saved,
                 reading: now.for_reading(&linked.state()),
                 config_problem: now.problem.clone(),
                 agent_socket_shared,
             }
         });
         Outbox::new(Parts {
+            account: name.to_owned(),
+            never_send: self.never_send.clone(),
+            decode_picture: Box::new(move |bytes| {
+                runtime.block_on(extractor.decode_picture(bytes, Purpose::Sending))
+            }),
             archive: archive.clone(),
             client: client.clone(),
             home: self.home.clone(),

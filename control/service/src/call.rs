@@ -8,7 +8,7 @@ use waxwing_archive::{MediaSource, media_source};
 use waxwing_policy::Caller;
 use waxwing_query::Reader;
 
-use crate::{account::Account, config::InForce, errors::Failure, service::Service};
+use crate::{account::Account, config::InForce, errors::Failure, leftover_demo, service::Service};
 
 #[derive(Clone)]
 pub struct Call {
@@ -23,7 +23,7 @@ impl Call {
     }
 
     pub fn sees_everything(&self) -> bool {
-        self.service.sees_everything(&self.caller, &self.account.name)
+        self.service.sees_everything(&self.caller)
     }
 
     /// Notes in the audit log that the caller has done `action`, to the chat at `address` if any.
@@ -46,7 +46,11 @@ impl Call {
         let config = self.config();
         let settings = config.for_reading(&self.account.client.state());
         let outcome = self.account.archive.read(|db| {
-            let scope = waxwing_policy::scope(db, &self.caller, &config.config.scripts)?;
+            let scope = waxwing_policy::scope(
+                db,
+                &self.caller,
+                self.service.restriction.scripts(&config.config.scripts),
+            )?;
             Ok::<_, Failure>(work(
                 &Reader::new(db, &scope, &settings).keeping(&self.account.names)?,
             )?)
@@ -70,15 +74,17 @@ pub struct Target {
 }
 
 impl Target {
-    /// Success clears a leftover demo away. Failure leaves no empty account behind.
-    pub async fn settle(self, succeeded: bool) {
+    /// Success clears a leftover demo away, and gives a sentence about that. Failure leaves no empty
+    /// account behind.
+    pub async fn settle(self, succeeded: bool) -> Option<&'static str> {
         let (accounts, account) = (&self.call.service.accounts, &self.call.account);
         let simulated = account.client.endpoint().is_some_and(|endpoint| endpoint.is_simulated());
         if succeeded && account.name != DEMO_ACCOUNT && !simulated {
-            accounts.remove(Some(DEMO_ACCOUNT)).await.ok();
+            return leftover_demo::clear_away(&self.call.service).await;
         } else if !succeeded && self.created && self.is_untouched().await {
             accounts.remove(Some(&account.name)).await.ok();
         }
+        None
     }
 
     /// Another call may have started to fill the account meanwhile.

@@ -2,10 +2,20 @@
 
 use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
-use waxwing_api::{DoctorRequest, Finding, LinkState, Socket, VERSION, finding::Severity};
+use waxwing_api::{
+    DoctorRequest, Finding, LinkState, SendingState, Socket, VERSION, finding::Severity,
+};
 use waxwing_core::State;
+use waxwing_policy::{Caller, Scripts};
 
-use crate::{account::Account, accounts::Slot, call::blocking, service::Service, status};
+use crate::{
+    account::Account,
+    accounts::Slot,
+    call::blocking,
+    service::Service,
+    status,
+    troubles::{self, Trouble},
+};
 
 const DAY: i64 = 24 * 60 * 60;
 /// WhatsApp unlinks devices whose phone has been away for about 14 days.
@@ -40,14 +50,21 @@ pub async fn examine(
     service: &Service,
     accounts: &[(String, Slot)],
     request: &DoctorRequest,
-    sees_all: bool,
+    caller: &Caller,
 ) -> Vec<Finding> {
+    let sees_all = service.sees_everything(caller);
     let mut findings = vec![
         finding("version", "", version(&request.client_version)),
-        finding("configuration", "", configuration(service)),
+        finding("configuration", "", configuration(service, sees_all)),
+        finding("scripts", "", scripts(service)),
         finding("permissions", "", permissions(service, accounts)),
         finding("disk space", "", disk_space(service.home.root())),
     ];
+    if let Some(account) = accounts.iter().find_map(|(_, slot)| slot.as_ref().ok())
+        && let Ok(sending) = account.outbox.state(caller).await
+    {
+        findings.extend(never_send(sending).map(|verdict| finding("never-send.txt", "", verdict)));
+    }
     let zone = service.config.current().zone.clone();
     for (name, slot) in accounts {
         if let Ok(account) = slot {
@@ -61,6 +78,12 @@ pub async fn examine(
             finding("sync with the phone", name, Verdict::Warning { detail, remedy })
         }));
         let Ok(account) = slot else { continue };
+        if sees_all {
+            findings.extend(troubles::of(account).await.into_iter().map(|trouble| {
+                let Trouble { check, detail, remedy } = trouble;
+                finding(check, name, Verdict::Warning { detail, remedy })
+            }));
+        }
         let state = account.state();
         findings.extend(clock(&state).map(|verdict| finding("clock", name, verdict)));
         findings.extend(phone(&state).map(|verdict| finding("phone", name, verdict)));
@@ -84,13 +107,32 @@ fn version(client: &str) -> Verdict {
     }
 }
 
-fn configuration(service: &Service) -> Verdict {
-    match service.config.current().problem.clone() {
+fn scripts(service: &Service) -> Verdict {
+    let detail = match (service.restricts_scripts(), service.scripts()) {
+        (true, _) => "restricted to what assistants see, unless you set scripts.trusted",
+        (false, Scripts::Trusted) => {
+            "read everything, and so does an assistant with a shell, as scripts.trusted is set"
+        }
+        (false, _) => "read everything, until there is an assistant or an access rule",
+    };
+    Verdict::Fine(detail.to_owned())
+}
+
+fn never_send(sending: SendingState) -> Option<Verdict> {
+    if !sending.problem.is_empty() {
+        let remedy = "Correct the file; it applies as soon as it is saved".to_owned();
+        return Some(Verdict::Error { detail: sending.problem, remedy });
+    }
+    let barred = sending.barred.join(", ");
+    (!barred.is_empty()).then(|| Verdict::Fine(format!("bars {barred}")))
+}
+
+fn configuration(service: &Service, sees_all: bool) -> Verdict {
+    match service.config.current().problem_for(sees_all) {
         None => Verdict::Fine("config.toml is valid".to_owned()),
-        Some(detail) => Verdict::Error {
-            detail,
-            remedy: "Correct that line; nothing is sent until then".to_owned(),
-        },
+        Some(detail) => {
+            Verdict::Error { detail, remedy: "Correct it; nothing is sent until then".to_owned() }
+        }
     }
 }
 

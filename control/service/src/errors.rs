@@ -26,12 +26,7 @@ impl From<waxwing_query::Error> for Failure {
 
 impl From<waxwing_archive::Error> for Failure {
     fn from(error: waxwing_archive::Error) -> Self {
-        let code = match error {
-            waxwing_archive::Error::Damaged(_) => Code::DataLoss,
-            waxwing_archive::Error::DiskFull => Code::ResourceExhausted,
-            _ => Code::Internal,
-        };
-        Self(with_reason(code, "ARCHIVE_UNUSABLE", error.to_string()))
+        Self(waxwing_query::storage_status(&error, error.to_string()))
     }
 }
 

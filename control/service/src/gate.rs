@@ -117,8 +117,10 @@ impl Gate {
             Socket::Owner => Caller::Owner,
         };
         let account = header(metadata::ACCOUNT).as_deref().map(names::account).transpose()?;
-        let restricted =
-            caller == Caller::Script && self.service.restricts_scripts(account.as_deref());
+        if self.socket == Socket::Agent && !request.uri().path().starts_with("/grpc.") {
+            self.service.restriction.turn_on();
+        }
+        let restricted = caller == Caller::Script && self.service.restricts_scripts();
 
         let class = class_of(request.uri().path())
             .ok_or_else(|| Status::unimplemented("no such method"))?;
@@ -130,7 +132,7 @@ impl Gate {
             (_, Caller::Assistant(_)) => Some("assistants cannot do this; ask the owner"),
             (_, Caller::Owner) | (Class::Local, Caller::Script) => None,
             (Class::Trusted, Caller::Script) => restricted.then_some(
-                "scripts cannot do this now that there are access rules; run it at a terminal, \
+                "scripts cannot do this now that there is an assistant or an access rule; run it at a terminal, \
                  or have the owner run `waxwing config set scripts.trusted true`",
             ),
             (Class::Owner, Caller::Script) => {
@@ -181,12 +183,16 @@ impl HttpService<http::Request<Body>> for Gate {
             });
         }
         let account = admitted.account.clone();
+        let zone = self.service.config.current().zone_name().and_then(|name| name.parse().ok());
         request.extensions_mut().insert(admitted);
         let reply = self.service.calls.track_future(self.routes.call(request));
         Box::pin(async move {
             let mut response = reply.await?;
             if let Some(name) = account.and_then(|name| name.parse().ok()) {
                 response.headers_mut().insert(metadata::ACCOUNT, name);
+            }
+            if let Some(zone) = zone {
+                response.headers_mut().insert(metadata::ZONE, zone);
             }
             if restricted {
                 response

@@ -13,6 +13,7 @@ mod downloads;
 mod errors;
 mod extraction;
 mod gate;
+mod leftover_demo;
 mod link;
 mod lock;
 mod logging;
@@ -20,9 +21,11 @@ mod metrics;
 mod names;
 mod report;
 mod rpc;
+mod scripts;
 mod service;
 mod sockets;
 mod status;
+mod troubles;
 
 use std::{convert::Infallible, io, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 

@@ -52,10 +52,7 @@ impl Exposition {
 }
 
 /// The counters include hidden chats, so they are given only where the caller `sees_all`.
-pub async fn render(
-    accounts: &[(String, Slot)],
-    sees_all: impl Fn(&str) -> bool,
-) -> Result<String, Status> {
+pub async fn render(accounts: &[(String, Slot)], sees_all: bool) -> Result<String, Status> {
     let mut out = Exposition::default();
     out.family("connection_state", "gauge", "1 for the state that the account is in.");
     for (name, slot) in accounts {
@@ -68,7 +65,7 @@ pub async fn render(
 
     let open: Vec<_> = accounts
         .iter()
-        .filter(|(name, _)| sees_all(name))
+        .filter(|_| sees_all)
         .filter_map(|(_, slot)| slot.as_ref().ok())
         .collect();
     for (name, kind, help, read) in FROM_CLIENT {

@@ -8,7 +8,8 @@ use tokio::time::{Instant, sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use waxwing_api::Home;
 use waxwing_core::Trace;
-use waxwing_policy::{Caller, audit};
+use waxwing_outbox::NeverSend;
+use waxwing_policy::{Caller, Scripts, audit};
 
 use crate::{
     StartError,
@@ -17,6 +18,7 @@ use crate::{
     config::{ConfigFile, InForce},
     extraction::Extractor,
     report::Recorders,
+    scripts::ScriptRestriction,
 };
 
 const TICK: Duration = Duration::from_secs(2);
@@ -28,6 +30,8 @@ pub struct Service {
     pub accounts: Accounts,
     pub extractor: Arc<Extractor>,
     pub recorders: Arc<Recorders>,
+    pub never_send: Arc<NeverSend>,
+    pub restriction: Arc<ScriptRestriction>,
     pub shares_agent_socket: bool,
     pub stopping: CancellationToken,
     /// The calls under way, streams included.
@@ -45,7 +49,11 @@ impl Service {
         let config = Arc::new(ConfigFile::open(home.config()));
         let extractor = Arc::new(Extractor::new(home.clone())?);
         let recorders = Arc::new(Recorders::new(trace));
+        let never_send = Arc::new(NeverSend::new(&home));
+        let restriction = Arc::new(ScriptRestriction::new(home.clone()));
         let surroundings = Surroundings {
+            never_send: never_send.clone(),
+            restriction: restriction.clone(),
             home: home.clone(),
             config: config.clone(),
             extractor: extractor.clone(),
@@ -61,6 +69,8 @@ impl Service {
             config,
             extractor,
             recorders,
+            never_send,
+            restriction,
             shares_agent_socket,
             stopping: CancellationToken::new(),
             calls: TaskTracker::new(),
@@ -72,19 +82,24 @@ impl Service {
         *self.last_call.lock() = Instant::now();
     }
 
-    /// Whether scripts see only what assistants see: in the named account, or else in any.
-    pub fn restricts_scripts(&self, account: Option<&str>) -> bool {
-        let scripts = &self.config.current().config.scripts;
-        let mut accounts = self.accounts.open_ones().into_iter();
-        accounts.any(|open| {
-            account.is_none_or(|name| name == open.name) && open.restricts_scripts(scripts)
-        })
+    pub fn scripts(&self) -> Scripts {
+        self.restriction.scripts(&self.config.current().config.scripts)
     }
 
-    pub fn sees_everything(&self, caller: &Caller, account: &str) -> bool {
+    /// Whether scripts see only what assistants see.
+    pub fn restricts_scripts(&self) -> bool {
+        match self.scripts() {
+            Scripts::UntilFirstRule => {
+                self.accounts.open_ones().iter().any(|account| account.share_restriction())
+            }
+            scripts => scripts == Scripts::Restricted,
+        }
+    }
+
+    pub fn sees_everything(&self, caller: &Caller) -> bool {
         match caller {
             Caller::Owner => true,
-            Caller::Script => !self.restricts_scripts(Some(account)),
+            Caller::Script => !self.restricts_scripts(),
             Caller::Assistant(_) => false,
         }
     }
@@ -92,6 +107,9 @@ impl Service {
     /// Passes changed settings on to the clients, and changed guards to the audit logs.
     pub async fn apply_config(&self) {
         let current = self.config.current();
+        if current.is_being_saved {
+            return;
+        }
         let before = std::mem::replace(&mut *self.applied.lock(), current.clone());
         if Arc::ptr_eq(&before, &current) {
             return;

@@ -39,6 +39,17 @@ pub fn parse(text: &str, default_country: Option<&str>) -> Result<String, PhoneE
     }
 }
 
+/// Whether the digits from [`parse`] are a known kind of number, or as long as their country's mobile
+/// numbers. The library's ranges age, and its lengths hardly do.
+pub fn is_whole(digits: &str) -> bool {
+    let Ok(number) = phonenumber::parse(None, display(digits)) else { return false };
+    let code = number.code().value();
+    let length = (digits.len() - code.to_string().len()) as u16;
+    let mobile = number_plan(code).and_then(|plan| plan.descriptors().mobile());
+    mobile.is_some_and(|mobile| mobile.possible_length().contains(&length))
+        || number.is_valid() && dialled(&number) == digits
+}
+
 /// The digits of `text`, if it holds nothing but digits and what people put between them.
 pub fn digits(text: &str) -> Option<String> {
     Written::read(text).map(|written| written.digits)
@@ -150,6 +161,16 @@ mod tests {
             ("+٢٠ ١٠٠ ١٢٣ ٤٥٦٧", None, "201001234567"),
         ] {
             assert_eq!(parse(text, country).as_deref(), Ok(digits), "{text} in {country:?}");
+        }
+    }
+
+    #[test]
+    fn a_number_with_a_digit_too_few_or_too_many_is_not_whole() {
+        for digits in ["12025550171", "447700900123", "442079460123", "4915123456789"] {
+            assert!(is_whole(digits), "{digits}");
+        }
+        for digits in ["1202555017", "120255501711", "44770090012", "4477009001234", "9991234567"] {
+            assert!(!is_whole(digits), "{digits}");
         }
     }
 

@@ -114,7 +114,7 @@ pub fn restore(archive: &Archive, path: &Path, passphrase: String) -> Result<Res
     let sql = "SELECT coalesce(sum(messages), 0), count(*) FROM chat WHERE listed";
     let (messages, chats) =
         archive.read(|db| Result::<_>::Ok(db.query_row(sql, [], |row| row.try_into())?))?;
-    Ok(RestoreResponse { messages, chats, media: media.len() as u64 })
+    Ok(RestoreResponse { messages, chats, media: media.len() as u64, ..<_>::default() })
 }
 
 fn require_empty(archive: &Archive) -> Result<()> {

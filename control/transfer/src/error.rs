@@ -62,6 +62,11 @@ pub enum Error {
     WrongZone(String),
     #[error("nobody in the file is called that; --me takes one of: {0}")]
     NoSuchSender(String),
+    #[error(
+        "the file shares no messages with your chat {name:?}, so it could be with someone else; \
+         if it is that chat, add --chat {ids}, and otherwise --chat with a new name"
+    )]
+    ChatNeeded { name: String, ids: String },
     #[error("--chat is only for a chat export; this file says itself which chats it holds")]
     ChatNotApplicable,
     #[error("it has more than 50,000 senders, which no WhatsApp chat has")]
@@ -147,6 +152,7 @@ impl From<Error> for Status {
             Error::Archive(_) | Error::Sql(_) | Error::Io(_) => (Code::Internal, "STORAGE_FAILED"),
             Error::AmbiguousDates { .. } => (Code::FailedPrecondition, "DATE_ORDER_NEEDED"),
             Error::WrongZone(_) => (Code::FailedPrecondition, "TIMEZONE_NEEDED"),
+            Error::ChatNeeded { .. } => (Code::FailedPrecondition, "CHAT_NEEDED"),
             Error::NotEmpty => (Code::FailedPrecondition, "ACCOUNT_NOT_EMPTY"),
             _ => (Code::FailedPrecondition, "FILE_UNUSABLE"),
         };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use rusqlite::{Connection, OptionalExtension};
-use waxwing_api::{ChatKind, MessageKind};
+use waxwing_api::ChatKind;
 use waxwing_archive::{Archive, ChatRow, Flags, MessageRow, chat_by_address};
 use waxwing_query::{Entry, Reader, Scope, Settings, Target};
 use waxwing_text::{fold, phone};
@@ -15,9 +15,9 @@ use crate::record::{is_made_up_address, made_up_address};
 /// Shorter texts turn up in any chat at any time.
 pub(crate) const TELLING_BYTES: usize = 10;
 /// How long before and after its printed time a message can have been sent.
-const SLACK: (i64, i64) = (2, 60);
+pub(crate) const SLACK: (i64, i64) = (2, 60);
 /// The greatest difference between two zones.
-const WIDEST: i64 = 26 * 3600;
+pub(crate) const WIDEST: i64 = 26 * 3600;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Known<'a> {
@@ -137,24 +137,22 @@ impl Known<'_> {
         self.chat_at(&address, text)
     }
 
-    /// The chat from WhatsApp that has this number, or that alone has this name.
-    pub fn chat_named(&self, name: &str) -> Result<Option<KnownChat>> {
-        let address = self.only_one("coalesce(saved_name, subject)", name)?;
-        address.map(|address| self.chat_at(&address, name)).transpose()
+    /// The chats from WhatsApp that have this name. A name alone does not show that one is meant.
+    pub fn namesakes(&self, name: &str) -> Result<Vec<String>> {
+        self.real_ones("coalesce(saved_name, subject)", name)
     }
 
     /// The address of whoever an export calls `name`.
     pub fn person(&self, name: &str) -> Result<String> {
-        Ok(self.only_one("saved_name", name)?.unwrap_or_else(|| made_up_address(name)))
+        let mut found = self.real_ones("saved_name", name)?;
+        let only = found.pop().filter(|_| found.is_empty());
+        Ok(number_in(name).or(only).unwrap_or_else(|| made_up_address(name)))
     }
 
-    fn only_one(&self, column: &str, name: &str) -> Result<Option<String>> {
-        if let Some(digits) = phone::parse(name, None).ok().filter(|_| name.starts_with('+')) {
-            return Ok(Some(Jid::pn(&digits).to_string()));
-        }
+    fn real_ones(&self, column: &str, name: &str) -> Result<Vec<String>> {
         let mut found = self.archive.read(|db| called(db, column, name))?;
         found.retain(|address| !is_made_up_address(address));
-        Ok(found.pop().filter(|_| found.is_empty()))
+        Ok(found)
     }
 
     /// Whoever has these digits as their phone number or their LID.
@@ -183,36 +181,6 @@ impl Known<'_> {
                 sightings.extend(found.collect::<rusqlite::Result<Vec<_>>>()?);
             }
             Ok(sightings)
-        })
-    }
-
-    /// Where to keep a chat that is known only as `name`: with an earlier import of that name that
-    /// has one of the probes, or that has nothing to tell by, and otherwise apart from them all.
-    /// `unprobed` is the time in the middle of a long source, from which there are no probes.
-    pub fn address_for_name(
-        &self,
-        name: &str,
-        probes: &[Probe],
-        unprobed: (i64, i64),
-    ) -> Result<String> {
-        self.archive.read(|db| {
-            let mut has_text = db.prepare("SELECT 1 FROM message WHERE chat = ?1 AND id BETWEEN ?2 AND ?3 AND text = ?4")?;
-            let mut is_telling = db.prepare("SELECT 1 FROM message WHERE chat = ?1 AND kind = ?2 AND octet_length(text) >= ?3 AND time NOT BETWEEN ?4 AND ?5")?;
-            let (mut address, mut vacant, mut namesakes) = (made_up_address(name), None, 0);
-            while let Some(chat) = chat_by_address(db, &address)? {
-                for Probe { seconds, text, .. } in probes {
-                    let (first, last) = (MessageRow::first_at(seconds - WIDEST), MessageRow::last_at(seconds + WIDEST));
-                    if has_text.exists((chat, first, last, text))? {
-                        return Ok(address);
-                    }
-                }
-                if probes.is_empty() || !is_telling.exists((chat, MessageKind::Text as i32, TELLING_BYTES, unprobed.0, unprobed.1))? {
-                    vacant.get_or_insert(address);
-                }
-                namesakes += 1;
-                address = made_up_address(&format!("{name}\n{namesakes}"));
-            }
-            Ok(vacant.unwrap_or(address))
         })
     }
 
@@ -247,6 +215,12 @@ impl Known<'_> {
         let best = best.filter(|((seconds, _), texts)| *seconds != 0 && texts.len() >= CONVINCING);
         Ok(best.map(|((seconds, from_export), _)| Shift { seconds, from_export }))
     }
+}
+
+/// The address that a name spells out, as it does for someone who is not in the address book.
+pub(crate) fn number_in(name: &str) -> Option<String> {
+    let digits = phone::parse(name, None).ok().filter(|_| name.starts_with('+'))?;
+    Some(Jid::pn(&digits).to_string())
 }
 
 /// The addresses of the chats whose `column` is `name`.

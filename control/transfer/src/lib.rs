@@ -6,6 +6,7 @@
 mod adopt;
 mod backup;
 mod error;
+mod evidence;
 mod exclude;
 mod export;
 mod filing;

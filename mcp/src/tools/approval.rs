@@ -38,11 +38,8 @@ impl Answer {
 
 fn decision(result: ElicitResult) -> Option<bool> {
     match result.action {
-        ElicitationAction::Accept => Some(
-            result
-                .content
-                .is_none_or(|content| content.get(QUESTION).is_none_or(|answer| answer == true)),
-        ),
+        // A client may accept a form that nobody has filled in, which decides nothing.
+        ElicitationAction::Accept => result.content?.get(QUESTION)?.as_bool(),
         ElicitationAction::Decline => Some(false),
         _ => None,
     }

@@ -2,7 +2,7 @@
 
 use std::{
     env, fs, io,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{self, Path, PathBuf},
 };
 
@@ -78,6 +78,19 @@ impl Home {
         self.0.join("never-send.txt")
     }
 
+    /// Exists from the first assistant or access rule on.
+    pub fn scripts_restricted(&self) -> PathBuf {
+        self.0.join("scripts-restricted")
+    }
+
+    /// From now on scripts see only what assistants see, unless `scripts.trusted` is set.
+    pub fn restrict_scripts(&self) -> io::Result<()> {
+        self.create()?;
+        let path = self.scripts_restricted();
+        fs::File::options().create(true).append(true).mode(0o600).open(path)?;
+        fs::File::open(&self.0)?.sync_all()
+    }
+
     pub fn accounts(&self) -> PathBuf {
         self.0.join("accounts")
     }
@@ -85,5 +98,10 @@ impl Home {
     /// The simulator's files, while there is a demo.
     pub fn demo(&self) -> PathBuf {
         self.0.join("demo")
+    }
+
+    /// Holds the time, in microseconds, at which the tour of a new demo ended.
+    pub fn demo_tour_end(&self) -> PathBuf {
+        self.demo().join("tour-ended")
     }
 }

@@ -39,4 +39,6 @@ pub mod metadata {
     pub const SCRIPT: &str = "script";
     /// In a reply: the call was answered as for an assistant, although it came on `owner.sock`.
     pub const RESTRICTED: &str = "waxwing-restricted";
+    /// In a reply: the `timezone` setting, if it is set.
+    pub const ZONE: &str = "waxwing-timezone";
 }

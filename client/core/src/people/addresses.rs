@@ -94,6 +94,13 @@ pub fn learn(live: &Live, a: &Jid, b: &Jid) {
     {
         return;
     }
+    // Or what is meant for the number's last holder would be dialled to its new one.
+    if let Some(old) = other_name(live, &phone)
+        && other_name(live, &old).as_ref() == Some(&phone)
+    {
+        OTHER_NAME.delete(&live.journal, old.as_str());
+        live.addresses.keep(old, None);
+    }
     for (user, other) in [(&phone, &lid), (&lid, &phone)] {
         OTHER_NAME.put(&live.journal, user.as_str(), other);
         live.addresses.keep(user.clone(), Some(other.clone()));

@@ -59,10 +59,15 @@ fn migrate(live: &Live, payload: &[u8]) {
         return;
     };
     for mapping in payload.pn_to_lid_mappings {
-        let lid = mapping.latest_lid.filter(|lid| *lid != 0).or(mapping.assigned_lid);
-        if let (Some(phone @ 1..), Some(lid @ 1..)) = (mapping.pn, lid) {
-            addresses::learn(live, &Jid::pn(&phone.to_string()), &Jid::lid(&lid.to_string()));
+        let [assigned, latest] = [mapping.assigned_lid, mapping.latest_lid]
+            .map(|lid| lid.filter(|lid| *lid != 0).map(|lid| Jid::lid(&lid.to_string())));
+        let (Some(phone @ 1..), Some(lid)) = (mapping.pn, latest.or(assigned.clone())) else {
+            continue;
+        };
+        if let Some(old) = assigned.filter(|old| *old != lid) {
+            live.journal.record(Event::LidReplaced { old, new: lid.clone() });
         }
+        addresses::learn(live, &Jid::pn(&phone.to_string()), &lid);
     }
     live.errands.add(Errand::ReadFlags);
 }

@@ -6,6 +6,7 @@ mod business;
 mod changes;
 mod content;
 mod shared_items;
+mod unknown;
 
 use prost::Message as _;
 use waxwing_api::MessageKind;
@@ -15,6 +16,7 @@ use waxwing_wire::Jid;
 pub use changes::Sealed;
 pub(crate) use changes::{Change, Purpose, answer, edit, reaction};
 pub(crate) use content::call;
+pub(crate) use unknown::take_context;
 
 use crate::{Content, NewQuote};
 
@@ -80,7 +82,12 @@ pub(crate) fn read(plaintext: &[u8]) -> Reading {
 
 /// As [`read`], but content is only kept as bytes.
 pub(crate) fn unread(plaintext: &[u8]) -> Reading {
-    read_or_keep(plaintext, |kind| kind != MessageKind::ViewOnce)
+    let mut reading = read_or_keep(plaintext, |kind| kind != MessageKind::ViewOnce);
+    if let Reading::Post(post) = &mut reading {
+        // These may be what could not be filed.
+        (post.content.quote, post.content.mentions) = (None, Vec::new());
+    }
+    reading
 }
 
 fn read_or_keep(plaintext: &[u8], keeps_bytes: fn(MessageKind) -> bool) -> Reading {
@@ -101,7 +108,12 @@ fn read_or_keep(plaintext: &[u8], keeps_bytes: fn(MessageKind) -> bool) -> Readi
             post.content = Content::new(MessageKind::Unsupported, "");
         }
         keys.extend(accessories.fast_sender_key);
-        post.content.raw = Some(blank_out(plaintext, &keys));
+        let (bytes, context) = take_context(plaintext);
+        if let Some(context) = context {
+            post.timer = post.timer.or(context.expiration.filter(|&seconds| seconds > 0));
+            add_context(&mut post.content, context);
+        }
+        post.content.raw = Some(blank_out(&bytes, &keys));
     }
     reading
 }

@@ -236,9 +236,13 @@ impl Tx<'_> {
                 .filter_map(|jid| decode::address(jid))
                 .find(|address| address.ends_with(server))
         };
-        find("@s.whatsapp.net")
-            .zip(find("@lid"))
-            .map_or(Ok(()), |(phone, lid)| self.join(&phone, &lid))
+        match find("@s.whatsapp.net").zip(find("@lid")) {
+            // The phone's records may be older than what the server has said since.
+            Some((phone, lid)) if self.other_holder(&phone, &lid)?.is_none() => {
+                self.join(&phone, &lid)
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -12,6 +12,12 @@ impl Tx<'_> {
         Ok(self.value::<bool>("SELECT 1 FROM send WHERE prompt_id = ?1", [id])?.is_some())
     }
 
+    /// Whether it is the prompt for a send that waits no more.
+    pub(super) fn is_spent_prompt(&self, id: &str) -> Result<bool> {
+        let spent = "SELECT 1 FROM send WHERE prompt_id = ?1 AND lapses IS NULL";
+        Ok(self.value::<bool>(spent, [id])?.is_some())
+    }
+
     /// Removes a quote of a prompt from `content`. Returns false if it is a prompt itself.
     pub(super) fn conceal_prompts(&self, arrival: &Arrival, content: &mut Content) -> Result<bool> {
         if arrival.sender != ChatRow::ME {

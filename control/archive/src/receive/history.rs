@@ -62,7 +62,10 @@ impl Tx<'_> {
         care: Care,
     ) -> Result<()> {
         self.join_spellings(&[conversation.id(), conversation.pn_jid(), conversation.lid_jid()])?;
-        let Some(chat) = self.person(conversation.id())? else { return Ok(()) };
+        let has_passed_on = self.other_holder(conversation.id(), conversation.lid_jid())?.is_some()
+            && decode::address(conversation.lid_jid()).is_some();
+        let address = if has_passed_on { conversation.lid_jid() } else { conversation.id() };
+        let Some(chat) = self.person(address)? else { return Ok(()) };
         // Even of a chat that is otherwise passed over: the lock hides it from assistants.
         if conversation.locked() {
             self.suggest_switch(chat, Switch::Locked, 1)?;

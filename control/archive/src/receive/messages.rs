@@ -254,7 +254,8 @@ fn as_channel_change(envelope: &Envelope, reading: Reading) -> Reading {
     let action = match (envelope.edit, reading) {
         (Some(CHANNEL_REVOKE), _) => Action::Revoke,
         (Some(CHANNEL_EDIT), Reading::Post(post)) => {
-            Action::Edit { text: post.content.text, mentions: Vec::new(), detail: Vec::new() }
+            let detail = prost::Message::encode_to_vec(&post.content.detail);
+            Action::Edit { text: post.content.text, mentions: Vec::new(), detail }
         }
         (_, reading) => return reading,
     };

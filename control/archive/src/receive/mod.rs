@@ -154,6 +154,7 @@ impl Tx<'_> {
             Event::Outgoing(outgoing) => self.record_outgoing(outgoing),
             Event::SendResult { id, result, .. } => self.record_send_result(&id.into(), *result),
             Event::Mapping { phone, lid } => self.join(phone.as_str(), lid.as_str()),
+            Event::LidReplaced { old, new } => self.replace_lid(old.as_str(), new.as_str()),
             Event::IdentityChanged { user, time } => self.note_new_identity(user, *time),
             Event::Blocklist(blocked) => {
                 self.run("UPDATE chat SET blocked = 0 WHERE blocked", [])?;

@@ -20,7 +20,7 @@ impl Tx<'_> {
             Reading::Change { key, .. } => Some(key.id().into()),
             Reading::Timer(_) | Reading::Nothing => None,
         };
-        if !self.facts(arrival.chat)?.ignored {
+        if !self.facts(arrival.chat)?.ignored && !self.is_spent_prompt(arrival.id.as_str())? {
             self.run(
                 "INSERT OR IGNORE INTO outgoing VALUES (?1, ?2, ?3, ?4, 0, ?5)",
                 (&arrival.id, arrival.chat, arrival.time, about, &outgoing.plaintext[..]),

@@ -1,12 +1,23 @@
 //! Times, sizes and counts as people read them.
 
+use std::sync::OnceLock;
+
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
+
+static ZONE: OnceLock<TimeZone> = OnceLock::new();
+
+/// Makes the owner's `timezone` setting the local zone, in place of the machine's.
+pub fn use_zone(name: &str) {
+    if let Ok(zone) = TimeZone::get(name) {
+        ZONE.get_or_init(|| zone);
+    }
+}
 
 pub fn local(time: &prost_types::Timestamp) -> ZonedDateTime {
     Timestamp::new(time.seconds, time.nanos)
         .unwrap_or_default()
-        .to_zoned_datetime(TimeZone::system())
+        .to_zoned_datetime(ZONE.get().cloned().unwrap_or_else(TimeZone::system))
 }
 
 /// `2026-12-01 09:00` in the local zone, or nothing.

@@ -75,7 +75,7 @@ pub(super) fn after_text(message: &Message) -> Vec<String> {
                 voters => format!("{} {} ({voters})", option.voters.len(), option.name),
             }
         });
-    let transcript = (message.kind() == MessageKind::Voice && !message.transcript.is_empty())
+    let transcript = (!message.transcript.is_empty())
         .then(|| format!("machine-made transcript: {}", message.transcript));
     let state = flags([
         (message.edited, "edited"),

@@ -93,5 +93,7 @@ pub fn guards(state: &SendingState, page: &mut Page) {
         ("Least gap", plain(words::duration(gap))),
         ("Restricted", bad(restriction.unwrap_or_default())),
         ("Awaiting approval", warn(waiting.unwrap_or_default())),
+        ("Never to", plain(state.barred.join(", "))),
+        ("Problem", bad(&state.problem)),
     ]);
 }

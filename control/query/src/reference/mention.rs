@@ -15,7 +15,7 @@ const MENTIONED: &str = "
     WITH RECURSIVE mentioned (id) AS (
         SELECT min(person) FROM mention
         UNION ALL SELECT (SELECT min(person) FROM mention WHERE person > id) FROM mentioned WHERE id NOT NULL)
-    SELECT id, coalesce(name, iif(id = 1, 'Me', address)) FROM mentioned CROSS JOIN chat USING (id)";
+    SELECT id, concat_ws(' ', coalesce(name, iif(id = 1, 'Me', address)), business_name, push_name, phone) FROM mentioned CROSS JOIN chat USING (id)";
 
 impl Reader<'_> {
     /// `need`, with each word also met by a mention of someone who has it in their name.

@@ -3,7 +3,6 @@
 use std::{
     fs,
     io::{self, Write},
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,34 +12,23 @@ use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, Item};
 use tonic::Status;
 use waxwing_api::Setting;
+use waxwing_policy::guard_file::{Content, GuardFile, Snapshot};
 
 use super::{Config, InForce};
 
 pub(super) const TEMPLATE: &str = include_str!("template.toml");
 
 pub struct ConfigFile {
-    path: PathBuf,
-    loaded: Mutex<(Option<Stamp>, Arc<InForce>)>,
+    file: GuardFile,
+    loaded: Mutex<Loaded>,
     editing: Mutex<()>,
 }
 
-/// Differs once a file has been written or replaced.
-#[derive(PartialEq)]
-struct Stamp {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let file = fs::metadata(path).ok()?;
-        Some(Self {
-            inode: file.ino(),
-            size: file.size(),
-            changed: (file.ctime(), file.ctime_nsec()),
-        })
-    }
+struct Loaded {
+    from: Snapshot,
+    in_force: Arc<InForce>,
+    /// The last that came from a valid file which had settled.
+    last_good: Config,
 }
 
 impl ConfigFile {
@@ -51,27 +39,29 @@ impl ConfigFile {
         {
             tracing::warn!("cannot write config.toml: {error}");
         }
-        let loaded = (Stamp::of(&path), Arc::new(load(&path, &Config::default())));
-        Self { path, loaded: Mutex::new(loaded), editing: Mutex::default() }
+        let file = GuardFile::open(path);
+        let loaded = load(file.path(), file.snapshot(), &Config::default());
+        Self { file, loaded: Mutex::new(loaded), editing: Mutex::default() }
     }
 
     /// Costs one `stat` unless the file has changed, so that no call runs on stale settings.
     pub fn current(&self) -> Arc<InForce> {
-        let stamp = Stamp::of(&self.path);
         let mut loaded = self.loaded.lock();
-        if loaded.0 != stamp {
-            *loaded = (stamp, Arc::new(load(&self.path, &loaded.1.config)));
+        let (now, before) = (self.file.snapshot(), &loaded.from);
+        if !Arc::ptr_eq(&now.content, &before.content) || now.is_settled != before.is_settled {
+            *loaded = load(self.file.path(), now, &loaded.last_good);
         }
-        loaded.1.clone()
+        loaded.in_force.clone()
     }
 
     /// Changes one key, or with no value restores its default. A bad value changes nothing.
     pub fn set(&self, key: &str, typed: Option<&str>) -> Result<Setting, Status> {
-        let _editing = self.editing.lock();
+        let (_editing, path) = (self.editing.lock(), self.file.path());
         let default = Config::default().value(key)?;
-        let text = read(&self.path).map_err(Status::failed_precondition)?;
+        let text =
+            text_of(path, &self.file.snapshot().content).map_err(Status::failed_precondition)?;
         let mut document = editable(&text, key).map_err(|error| {
-            Status::failed_precondition(describe(&self.path, &text, error.message(), error.span()))
+            Status::failed_precondition(describe(path, &text, error.message(), error.span()))
         })?;
         let value = match typed {
             None => default.to_string().parse().ok(),
@@ -87,38 +77,48 @@ impl ConfigFile {
 
         let text = document.to_string();
         let config = toml::from_str::<Config>(&text).map_err(|error| {
-            Status::invalid_argument(describe(&self.path, &text, error.message(), error.span()))
+            Status::invalid_argument(describe(path, &text, error.message(), error.span()))
         })?;
         let is_key = key == "encryption.key";
         if is_key {
             config.encryption.check().map_err(Status::failed_precondition)?;
         }
-        replace(&self.path, &text).map_err(|error| {
-            Status::internal(format!("cannot write {}: {error}", self.path.display()))
+        replace(path, &text).map_err(|error| {
+            Status::internal(format!("cannot write {}: {error}", path.display()))
         })?;
+        self.file.settle_on(text.as_bytes());
         let note =
             if is_key { "This applies once the service restarts: run `waxwing stop`." } else { "" };
         Ok(Setting { note: note.to_owned(), ..super::setting(key.to_owned(), config.value(key)?) })
     }
 }
 
-fn load(path: &Path, last_good: &Config) -> InForce {
-    let parsed = read(path).and_then(|text| {
+fn load(path: &Path, from: Snapshot, last_good: &Config) -> Loaded {
+    let parsed = text_of(path, &from.content).and_then(|text| {
+        // It may be a save that has stalled or failed.
+        if text.trim().is_empty() && last_good.entries() != Config::default().entries() {
+            return Err(format!(
+                "{} is empty; put its settings back, or delete it to have the defaults",
+                path.display()
+            ));
+        }
         toml::from_str(&text).map_err(|error| describe(path, &text, error.message(), error.span()))
     });
-    match parsed {
-        Ok(config) => InForce::new(config, None),
-        Err(problem) => InForce::new(last_good.clone(), Some(problem)),
-    }
+    let (config, problem): (Config, _) = match parsed {
+        Ok(config) => (config, None),
+        Err(problem) => (last_good.clone(), Some(problem)),
+    };
+    let last_good = if from.is_settled { config.clone() } else { last_good.clone() };
+    Loaded { in_force: Arc::new(InForce::new(config, problem, !from.is_settled)), from, last_good }
 }
 
-fn read(path: &Path) -> Result<String, String> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
-            Ok(TEMPLATE.to_owned())
-        }
-        text => text.map_err(|error| format!("cannot read {}: {error}", path.display())),
-    }
+fn text_of(path: &Path, content: &Content) -> Result<String, String> {
+    let text = match content {
+        Ok(None) => Ok(TEMPLATE.to_owned()),
+        Ok(Some(bytes)) => String::from_utf8(bytes.clone()).map_err(|error| error.to_string()),
+        Err(cause) => Err(cause.clone()),
+    };
+    text.map_err(|cause| format!("cannot read {}: {cause}", path.display()))
 }
 
 fn describe(
@@ -193,7 +193,7 @@ mod tests {
         assert_eq!(file.set("send.min_gap", Some("0s")).unwrap().value, "0s");
         assert_eq!(file.set("send.per_day", Some("40")).unwrap().value, "40");
         assert_eq!(file.set("send.per_day", None).unwrap().value, "30");
-        let text = fs::read_to_string(&file.path).unwrap();
+        let text = fs::read_to_string(file.file.path()).unwrap();
         assert!(text.contains("two sends.\nsend.min_gap = \"0s\"\n"), "{text}");
         assert!(file.current().config.send.min_gap.get().is_zero());
     }
@@ -204,7 +204,7 @@ mod tests {
         file.set("send.per_day", Some("8")).unwrap();
         file.set("default_country", Some("GB")).unwrap();
         file.set("scripts.trusted", Some("true")).unwrap();
-        assert!(fs::read_to_string(&file.path).unwrap().contains("per_day = 8 # mine"));
+        assert!(fs::read_to_string(file.file.path()).unwrap().contains("per_day = 8 # mine"));
         assert!(file.current().config.scripts.trusted);
     }
 
@@ -215,13 +215,13 @@ mod tests {
         assert!(
             file.set("send.per_week", Some("1")).unwrap_err().message().contains("send.per_week")
         );
-        assert_eq!(fs::read_to_string(&file.path).unwrap(), TEMPLATE);
+        assert_eq!(fs::read_to_string(file.file.path()).unwrap(), TEMPLATE);
     }
 
     #[test]
     fn a_broken_file_names_its_line_and_loosens_nothing() {
         let (_directory, file) = file_with(Some("scripts.trusted = true\nsend.per_day = 3\n"));
-        fs::write(&file.path, "scripts.trusted = true\n\nsend.per_dya = 2\n").unwrap();
+        fs::write(file.file.path(), "scripts.trusted = true\n\nsend.per_dya = 2\n").unwrap();
         let in_force = file.current();
         assert!(in_force.problem.as_ref().unwrap().contains("line 3"));
         assert_eq!(u32::from(in_force.config.send.per_day), 3);

@@ -39,13 +39,27 @@ pub struct InForce {
     /// Why config.toml could not be read. The owner may have meant to tighten a guard, so nothing
     /// is sent and no script is trusted until it can.
     pub problem: Option<String>,
+    /// The file has only just changed and may be half saved, so nothing is sent or fetched by it yet.
+    pub is_being_saved: bool,
 }
 
+/// What a restricted caller is told of a problem, whose line could hold anything.
+const UNUSABLE: &str =
+    "config.toml cannot be used; `waxwing doctor` at a terminal shows the owner why";
+
 impl InForce {
-    fn new(mut config: Config, problem: Option<String>) -> Self {
+    fn new(mut config: Config, problem: Option<String>, is_being_saved: bool) -> Self {
         config.scripts.trusted &= problem.is_none();
         let zone = TimeZone::get(&config.timezone).unwrap_or_else(|_| TimeZone::system());
-        Self { config, zone, problem }
+        Self { config, zone, problem, is_being_saved }
+    }
+
+    pub fn problem_for(&self, sees_everything: bool) -> Option<String> {
+        self.problem.as_deref().map(|it| if sees_everything { it } else { UNUSABLE }.to_owned())
+    }
+
+    pub fn zone_name(&self) -> Option<&str> {
+        Some(self.config.timezone.as_str()).filter(|name| !name.is_empty())
     }
 
     pub fn for_reading(&self, link: &waxwing_core::State) -> waxwing_query::Settings {
@@ -60,7 +74,7 @@ impl InForce {
     /// Blocks. A file that cannot be read may name a key, so no archive opens without one then.
     pub fn archive_key(&self) -> Result<Option<Key>, String> {
         match (self.config.encryption.key()?, &self.problem) {
-            (None, Some(problem)) if Key::SUPPORTED => Err(problem.clone()),
+            (None, Some(_)) if Key::SUPPORTED => Err(UNUSABLE.to_owned()),
             (key, _) => Ok(key),
         }
     }

@@ -1,147 +1,177 @@
-//! Decides which new files download by themselves, and gives each of the others its reason.
+//! Downloads new files by itself, and comes back to those that found no room or failed.
 
 use std::{sync::Arc, time::Duration};
 
 use rusqlite::Connection;
-use serde::{Deserialize, Serialize};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, timeout};
 use tonic::Status;
-use waxwing_api::MessageKind;
-use waxwing_archive::{MediaSource, MediaState, MessageRow, media_source, new_media};
+use waxwing_archive::{
+    MediaSource, MediaState, MessageRow, media_source, new_media, postponed_media,
+};
 
-use super::{IfExpired, fetch};
-use crate::{account::Account, config::ConfigFile};
+use super::{
+    IfExpired,
+    config::{MediaConfig, Obstacle, Room, is_recent},
+    fetch,
+};
+use crate::{account::Account, config::ConfigFile, troubles::Trouble};
 
-const MEGABYTE: u64 = 1 << 20;
 const BATCH: usize = 2_000;
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
-/// Years of history would have the phone upload thousands of expired files, so it is asked only
-/// for those of recent messages.
-const RECENT_SECONDS: i64 = 30 * 24 * 60 * 60;
-
-/// The `[media]` section of config.toml.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct MediaConfig {
-    auto: Vec<FileKind>,
-    auto_max_mb: u32,
-    budget_mb: u32,
-}
-
-impl Default for MediaConfig {
-    fn default() -> Self {
-        Self { auto: vec![FileKind::Document, FileKind::Voice], auto_max_mb: 25, budget_mb: 5_000 }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[repr(i32)]
-enum FileKind {
-    Document = MessageKind::Document as i32,
-    Voice = MessageKind::Voice as i32,
-    Audio = MessageKind::Audio as i32,
-    Image = MessageKind::Image as i32,
-    Video = MessageKind::Video as i32,
-    Sticker = MessageKind::Sticker as i32,
-}
-
-impl MediaConfig {
-    fn largest(&self) -> u64 {
-        u64::from(self.auto_max_mb) * MEGABYTE
-    }
-
-    fn objection(&self, source: &MediaSource, used: u64) -> Option<&'static str> {
-        let size = stated_size(source);
-        if source.unwanted || !self.auto.iter().any(|kind| *kind as i32 == source.kind as i32) {
-            Some("not downloaded yet")
-        } else if size > self.largest() {
-            Some("not downloaded yet: it is larger than media.auto_max_mb")
-        } else if used.saturating_add(size) > u64::from(self.budget_mb) * MEGABYTE {
-            Some("not downloaded yet: media.budget_mb is used up")
-        } else {
-            None
-        }
-    }
-}
-
-fn stated_size(source: &MediaSource) -> u64 {
-    source.media.size.and_then(|size| size.try_into().ok()).unwrap_or(0)
-}
+/// How often files that wait for room are looked at, and those that failed tried again.
+const LOOK_AGAIN: Duration = Duration::from_secs(30);
+const TRY_AGAIN: Duration = Duration::from_secs(60 * 60);
 
 pub async fn keep_downloading(account: Arc<Account>, config: Arc<ConfigFile>) {
-    account.after_each_commit("downloading", RETRY_PAUSES[1], || round(&account, &config)).await;
+    let new = account.after_each_commit("downloading", RETRY_PAUSES[1], || async {
+        account.until_online().await;
+        let rows = account.read(|db| Ok(new_media(db, BATCH)?)).await?;
+        download_all(&account, &config, &rows, true).await?;
+        Ok(!rows.is_empty())
+    });
+    tokio::join!(new, keep_returning(&account, &config));
 }
 
-/// Returns whether there were new files.
-async fn round(account: &Account, config: &ConfigFile) -> Result<bool, Status> {
-    account.until_online().await;
-    let (sources, mut used) = account.read(|db| Ok(new_sources(db)?)).await?;
-    if sources.is_empty() {
-        return Ok(false);
+async fn keep_returning(account: &Account, config: &ConfigFile) {
+    let (mut settings, mut next_try) = (account.settings_changed.subscribe(), Instant::now());
+    loop {
+        account.until_online().await;
+        let retries = Instant::now() >= next_try;
+        if retries {
+            next_try = Instant::now() + TRY_AGAIN;
+        }
+        let mut before = MessageRow(i64::MAX);
+        while let Ok(rows) = account.read(move |db| Ok(postponed_media(db, before, BATCH)?)).await
+            && let Some(last) = rows.last()
+            && download_all(account, config, &rows, retries).await.is_ok()
+        {
+            before = *last;
+        }
+        timeout(LOOK_AGAIN, settings.changed()).await.ok();
     }
-    let config = config.current().config.media.clone();
-    let (declined, wanted): (Vec<_>, Vec<_>) = sources
-        .iter()
-        .map(|source| (source.row, config.objection(source, used)))
-        .partition(|(_, why)| why.is_some());
-    decline(account, declined.into_iter().filter_map(|(row, why)| Some((row, why?))).collect())
-        .await?;
+}
 
-    for (row, _) in wanted {
+/// Downloads each file, or records why not. Those that have failed are passed over unless `retries`.
+async fn download_all(
+    account: &Account,
+    config: &ConfigFile,
+    rows: &[MessageRow],
+    retries: bool,
+) -> Result<(), Status> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    while config.current().is_being_saved {
+        sleep(waxwing_policy::guard_file::SETTLING).await;
+    }
+    let (config, listed) = (config.current().config.media.clone(), rows.to_vec());
+    let (mut sources, used) = account.read(move |db| Ok(sources_and_use(db, listed)?)).await?;
+    let has_failed = |source: &MediaSource| {
+        source.state == MediaState::Postponed
+            && source.reason.as_deref().and_then(Obstacle::with_reason).is_none()
+    };
+    sources.retain(|source| retries || !has_failed(source));
+    let mut room = Room { used, free: free_space(account)? };
+    for source in set_aside(account, &config, sources, room).await? {
         // Earlier downloads took time: the message may be gone, or its chat ignored.
-        let Some(source) = account.read(move |db| Ok(media_source(db, row)?)).await? else {
-            continue;
-        };
+        let source = account.read(move |db| Ok(media_source(db, source.row)?)).await?;
+        room.free = free_space(account)?;
         if !account.is_online() {
             break;
-        } else if let Some(why) = config.objection(&source, used) {
-            decline(account, vec![(row, why)]).await?;
-        } else if let Some(size) = download(account, &source, config.largest()).await {
-            used += size;
+        }
+        for source in set_aside(account, &config, Vec::from_iter(source), room).await? {
+            room.used += download(account, &source, config.limit(room).0).await?;
         }
     }
-    Ok(true)
+    Ok(())
+}
+
+/// Records why those files that are not to be downloaded now are not, and returns the others.
+async fn set_aside(
+    account: &Account,
+    config: &MediaConfig,
+    sources: Vec<MediaSource>,
+    room: Room,
+) -> Result<Vec<MediaSource>, Status> {
+    let (mut verdicts, mut wanted) = (Vec::new(), Vec::new());
+    for source in sources {
+        let (state, reason) = match config.obstacle(&source, room) {
+            _ if !config.wants(&source) => (MediaState::Absent, "not downloaded yet"),
+            Some(obstacle) => (MediaState::Postponed, obstacle.reason()),
+            None => {
+                wanted.push(source);
+                continue;
+            }
+        };
+        if (state, Some(reason)) != (source.state, source.reason.as_deref()) {
+            verdicts.push((source.row, state, reason));
+        }
+    }
+    if !verdicts.is_empty() {
+        let record = account.write(move |tx| {
+            Ok(verdicts
+                .into_iter()
+                .try_for_each(|(row, state, why)| tx.set_media_absent(row, state, why))?)
+        });
+        record.await?;
+    }
+    Ok(wanted)
 }
 
 /// Returns the size on disk, which the sender cannot understate.
-async fn download(account: &Account, source: &MediaSource, limit: u64) -> Option<u64> {
-    let recent = jiff::Timestamp::now().as_second() - source.row.time() < RECENT_SECONDS;
-    let expired = if recent { IfExpired::AskPhone } else { IfExpired::GiveUp };
+async fn download(account: &Account, source: &MediaSource, limit: u64) -> Result<u64, Status> {
+    // Years of history would have the phone upload thousands of expired files.
+    let expired = if is_recent(source) { IfExpired::AskPhone } else { IfExpired::GiveUp };
     let mut pauses = RETRY_PAUSES.into_iter();
     loop {
-        match fetch(account, source, limit, expired).await {
-            Ok(path) => return path.metadata().ok().map(|file| file.len()),
-            Err(error) if is_download_fault(&error) => sleep(pauses.next()?).await,
-            Err(_) => return None,
+        let error = match fetch(account, source, limit, expired).await {
+            Ok(path) => return Ok(path.metadata()?.len()),
+            Err(error) => error,
+        };
+        let is_passing =
+            waxwing_api::error::reason(&error).is_some_and(|it| it == "DOWNLOAD_FAILED");
+        match pauses.next().filter(|_| is_passing) {
+            Some(pause) => sleep(pause).await,
+            None => return Ok(0),
         }
     }
 }
 
-fn is_download_fault(error: &Status) -> bool {
-    waxwing_api::error::reason(error).is_some_and(|reason| reason == "DOWNLOAD_FAILED")
+fn free_space(account: &Account) -> Result<u64, Status> {
+    let disk =
+        rustix::fs::statvfs(account.archive.media_directory()).map_err(std::io::Error::from)?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
-async fn decline(account: &Account, rows: Vec<(MessageRow, &'static str)>) -> Result<(), Status> {
-    account
-        .write(move |tx| {
-            Ok(rows
-                .into_iter()
-                .try_for_each(|(row, why)| tx.set_media_absent(row, MediaState::Absent, why))?)
-        })
-        .await
-}
-
-/// The new files, and the bytes that stored ones take.
-fn new_sources(db: &Connection) -> rusqlite::Result<(Vec<MediaSource>, u64)> {
-    let rows = new_media(db, BATCH)?;
-    if rows.is_empty() {
-        return Ok((Vec::new(), 0));
-    }
-    let sources = rows
-        .into_iter()
-        .filter_map(|row| media_source(db, row).transpose())
-        .collect::<Result<_, _>>()?;
+/// Also returns the bytes that stored files take.
+fn sources_and_use(
+    db: &Connection,
+    rows: Vec<MessageRow>,
+) -> rusqlite::Result<(Vec<MediaSource>, u64)> {
+    let sources = rows.into_iter().filter_map(|row| media_source(db, row).transpose());
     let stored = "SELECT coalesce(sum(size), 0) FROM (SELECT size FROM media WHERE file IS NOT NULL GROUP BY file)";
-    Ok((sources, db.query_row(stored, [], |row| row.get(0))?))
+    Ok((sources.collect::<Result<_, _>>()?, db.query_row(stored, [], |row| row.get(0))?))
+}
+
+/// The files that are wanted and not here, by cause.
+pub fn missed(db: &Connection) -> rusqlite::Result<Vec<Trouble>> {
+    let mut select = db.prepare_cached(
+        "SELECT count(*), reason FROM media WHERE state = 4 GROUP BY 2 ORDER BY 1 DESC LIMIT 5",
+    )?;
+    let troubles = select.query_map([], |row| {
+        let (count, reason): (u64, String) = row.try_into()?;
+        let remedy = match Obstacle::with_reason(&reason) {
+            Some(Obstacle::Reserve) => {
+                "Free some space soon, as WhatsApp drops files after about 30 days"
+            }
+            Some(_) => "Raise that setting soon, as WhatsApp drops files after about 30 days",
+            None => "waxwing tries again every hour; keep WhatsApp open on the phone",
+        };
+        let detail = format!(
+            "files are being missed, {count} so far: {}",
+            reason.trim_start_matches("not downloaded yet: ")
+        );
+        Ok(Trouble { check: "media files", detail, remedy: remedy.to_owned() })
+    })?;
+    troubles.collect()
 }

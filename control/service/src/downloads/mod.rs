@@ -1,6 +1,7 @@
-//! Brings the files of messages into the archive: when asked, and for some kinds by itself.
+//! Brings the files of messages into the archive: when asked, and by itself.
 
 mod automatic;
+mod config;
 
 use std::path::PathBuf;
 
@@ -10,7 +11,10 @@ use waxwing_archive::{MediaSource, MediaState};
 use waxwing_cipher::media::{Kind, Reference};
 use waxwing_net::NetError;
 
-pub use self::automatic::{MediaConfig, keep_downloading};
+pub use self::{
+    automatic::{keep_downloading, missed},
+    config::MediaConfig,
+};
 use crate::{account::Account, backfill::message_ref, errors::from_client};
 
 /// WhatsApp's own limit on a document is 2 GB.
@@ -47,10 +51,16 @@ pub async fn fetch(
         // It stays on the list of new files, and is tried again once the connection is back.
         Err(error) if !account.is_online() => Err(error),
         Err(error) => {
+            let is_lasting = waxwing_api::error::reason(&error).is_some_and(|reason| {
+                ["FILE_GONE", "FILE_EXPIRED", "FILE_CORRUPT"].contains(&&*reason)
+            });
+            let is_wanted = matches!(source.state, MediaState::New | MediaState::Postponed);
+            let state = match is_wanted && config::is_recent(source) && !is_lasting {
+                true => MediaState::Postponed,
+                false => MediaState::Absent,
+            };
             let reason = error.message().to_owned();
-            account
-                .write(move |tx| Ok(tx.set_media_absent(row, MediaState::Absent, &reason)?))
-                .await?;
+            account.write(move |tx| Ok(tx.set_media_absent(row, state, &reason)?)).await?;
             Err(error)
         }
     }

@@ -11,7 +11,10 @@ use tokio::sync::Mutex;
 use tonic::{Code, Status};
 use waxwing_api::{Home, ModelDownload, error::with_reason};
 use waxwing_archive::{MediaSource, MessageRow, Tx};
-use waxwing_extract::{Failure, Job};
+use waxwing_extract::{
+    Answer, Failure, Job,
+    picture::{Bytes, Picture, Purpose},
+};
 
 use self::worker::Worker;
 pub use self::{
@@ -20,6 +23,7 @@ pub use self::{
 };
 use crate::account::Account;
 
+const PICTURE_TIME: Duration = Duration::from_secs(60);
 const DOCUMENT_TIME: Duration = Duration::from_secs(120);
 /// A note gets this long, and a second more for each [`SPEECH_BYTES_A_SECOND`], up to the longest.
 const SPEECH_TIME: Duration = Duration::from_secs(300);
@@ -42,6 +46,7 @@ pub struct Extractor {
     program: PathBuf,
     documents: Worker,
     speech: Worker,
+    pictures: Worker,
     downloading: Mutex<()>,
 }
 
@@ -53,6 +58,7 @@ impl Extractor {
             program,
             documents: Worker::default(),
             speech: Worker::default(),
+            pictures: Worker::default(),
             downloading: Mutex::default(),
         })
     }
@@ -60,6 +66,18 @@ impl Extractor {
     pub fn retire_idle_workers(&self) {
         self.documents.retire_if_idle();
         self.speech.retire_if_idle();
+        self.pictures.retire_if_idle();
+    }
+
+    /// The error is a sentence for the caller.
+    pub async fn decode_picture(
+        &self,
+        bytes: Vec<u8>,
+        purpose: Purpose,
+    ) -> Result<Picture, String> {
+        let job = Job::Picture { bytes: Bytes(bytes), purpose };
+        let answer = self.pictures.ask(&self.program, &job, PICTURE_TIME).await;
+        answer.map_err(|status| status.message().to_owned())?.map_err(|failure| failure.to_string())
     }
 
     pub async fn fetch_model<F: Future<Output = Result<(), Status>>>(
@@ -86,7 +104,7 @@ impl Extractor {
             file.metadata().map_or(0, |file| file.len()) / SPEECH_BYTES_A_SECOND,
         );
         let job = Job::Speech { file, model: model.folder(&self.home) };
-        let answer = self
+        let answer: Answer = self
             .speech
             .ask(&self.program, &job, LONGEST_SPEECH_TIME.min(SPEECH_TIME + extra))
             .await?;
@@ -103,7 +121,7 @@ impl Extractor {
         file: PathBuf,
     ) -> Result<(), Status> {
         let (row, label) = (source.row, source.media.file_name.unwrap_or_default());
-        let answer = self
+        let answer: Answer = self
             .documents
             .ask(&self.program, &Job::Document { file, label }, DOCUMENT_TIME)
             .await?;

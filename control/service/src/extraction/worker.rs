@@ -3,6 +3,7 @@
 use std::{io, os::unix::process::ExitStatusExt, path::Path, process::Stdio, time::Duration};
 
 use rustix::process::Signal;
+use serde::de::DeserializeOwned;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdin, ChildStdout, Command},
@@ -10,7 +11,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 use tonic::Status;
-use waxwing_extract::{Answer, Failure, Job};
+use waxwing_extract::{Failure, Job};
 
 const IDLE_LIFE: Duration = Duration::from_secs(20);
 
@@ -26,7 +27,12 @@ struct Process {
 
 impl Worker {
     /// The outer error says nothing about the file. Dropping the future kills the process.
-    pub async fn ask(&self, program: &Path, job: &Job, limit: Duration) -> Result<Answer, Status> {
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        program: &Path,
+        job: &Job,
+        limit: Duration,
+    ) -> Result<Result<T, Failure>, Status> {
         let broken =
             |error: io::Error| Status::internal(format!("cannot run the worker process: {error}"));
         let mut idle = self.0.lock().await;
@@ -79,7 +85,7 @@ impl Process {
     }
 
     /// `None` if the process died over it.
-    async fn ask(&mut self, job: &Job) -> io::Result<Option<Answer>> {
+    async fn ask<T: DeserializeOwned>(&mut self, job: &Job) -> io::Result<Option<T>> {
         self.jobs.write_all(format!("{}\n", serde_json::to_string(job)?).as_bytes()).await?;
         let mut line = String::new();
         self.answers.read_line(&mut line).await?;

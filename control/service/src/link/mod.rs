@@ -66,8 +66,11 @@ pub async fn run(
     let mut state = call.account.client.watch_state();
     let given_up = state.until(|state| state.connection != waxwing_core::Connection::Linking);
     timeout(status::LOGIN_PATIENCE, given_up).await.ok();
-    target.settle(paired.is_ok()).await;
+    let note = target.settle(paired.is_ok()).await;
     paired?;
+    if let Some(note) = note {
+        replies.send(step(Step::Notice(note.to_owned()))).await?;
+    }
     replies.send(step(Step::Linked(status::of(&call.account, &call.config().zone)))).await?;
     follow_history(&call, &replies).await
 }

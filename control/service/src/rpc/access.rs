@@ -11,12 +11,16 @@ use super::{Api, Reply};
 impl Access for Api {
     async fn allow(&self, request: Request<AllowRequest>) -> Reply<AccessRules> {
         let (call, request) = self.call(request)?;
-        Ok(Response::new(call.account.outbox.allow(request).await?))
+        let rules = call.account.outbox.allow(request).await?;
+        self.0.restriction.turn_on();
+        Ok(Response::new(rules))
     }
 
     async fn deny(&self, request: Request<DenyRequest>) -> Reply<AccessRules> {
         let (call, request) = self.call(request)?;
-        Ok(Response::new(call.account.outbox.deny(&call.caller, request).await?))
+        let rules = call.account.outbox.deny(&call.caller, request).await?;
+        self.0.restriction.turn_on();
+        Ok(Response::new(rules))
     }
 
     async fn forget(&self, request: Request<ForgetRequest>) -> Reply<AccessRules> {

@@ -1,9 +1,6 @@
 //! `waxwing.v1.Accounts`.
 
-use std::{collections::VecDeque, time::Duration};
-
-use parking_lot::Mutex;
-use tokio::{sync::broadcast::error::RecvError, time::Instant};
+use tokio::sync::broadcast::error::RecvError;
 use tonic::{Request, Response, Status};
 use waxwing_api::{accounts_server::Accounts, backfill_progress::Outcome, *};
 use waxwing_archive::ChatRow;
@@ -13,29 +10,8 @@ use super::{Api, Reply, ReplyStream, admitted};
 use crate::{
     backfill::{Backfills, Job},
     errors::from_client,
-    link, status,
+    link, status, troubles,
 };
-
-/// The times of an account's latest number look-ups. Probing many numbers gets accounts restricted.
-#[derive(Default)]
-pub struct LookUps(Mutex<VecDeque<Instant>>);
-
-impl LookUps {
-    const PER_HOUR: usize = 30;
-
-    fn spend(&self) -> Result<(), Status> {
-        let mut times = self.0.lock();
-        times.retain(|time| time.elapsed() < Duration::from_secs(60 * 60));
-        if times.len() >= Self::PER_HOUR {
-            let limit = Self::PER_HOUR;
-            return Err(Status::resource_exhausted(format!(
-                "at most {limit} numbers are looked up in an hour; try later"
-            )));
-        }
-        times.push_back(Instant::now());
-        Ok(())
-    }
-}
 
 #[tonic::async_trait]
 impl Accounts for Api {
@@ -45,30 +21,26 @@ impl Accounts for Api {
     async fn get_status(&self, request: Request<GetStatusRequest>) -> Reply<GetStatusResponse> {
         let who = admitted(&request)?;
         let config = self.0.config.current();
-        let describe = |(name, slot): &(String, _)| {
-            let status = status::of_slot(name, slot, &config.zone);
-            if self.0.sees_everything(&who.caller, name) {
-                status
-            } else {
-                status::restricted(status)
+        let sees_all = self.0.sees_everything(&who.caller);
+        let (mut accounts, mut problems) = (Vec::new(), Vec::new());
+        for (name, slot) in self.0.accounts.named_or_all(who.account.as_deref())? {
+            let mut status = status::of_slot(&name, &slot, &config.zone);
+            if !sees_all {
+                status = status::restricted(status);
+            } else if let Ok(account) = slot {
+                let troubles = troubles::of(&account).await.into_iter();
+                status.warnings.extend(troubles.map(|it| format!("{}. {}", it.detail, it.remedy)));
+                if problems.is_empty() {
+                    let sending = account.outbox.state(&who.caller).await.unwrap_or_default();
+                    problems.extend(Some(sending.problem).filter(|it| !it.is_empty()));
+                }
             }
-        };
-        Ok(Response::new(GetStatusResponse {
-            accounts: self
-                .0
-                .accounts
-                .named_or_all(who.account.as_deref())?
-                .iter()
-                .map(describe)
-                .collect(),
-            version: VERSION.to_owned(),
-            pid: std::process::id(),
-            problems: config
-                .problem
-                .iter()
-                .map(|problem| format!("{problem}. Nothing is sent until that is corrected"))
-                .collect(),
-        }))
+            accounts.push(status);
+        }
+        let broken = config.problem_for(sees_all);
+        problems.extend(broken.map(|it| format!("{it}. Nothing is sent until that is corrected")));
+        let (version, pid) = (VERSION.to_owned(), std::process::id());
+        Ok(Response::new(GetStatusResponse { accounts, version, pid, problems }))
     }
 
     async fn link(&self, request: Request<LinkRequest>) -> Reply<Self::LinkStream> {
@@ -121,20 +93,19 @@ impl Accounts for Api {
         let digits = waxwing_text::phone::parse(&request.number, call.config().default_country());
         let digits = digits.map_err(|error| Status::invalid_argument(error.to_string()))?;
         call.account.require_online().await?;
-        call.account.look_ups.spend()?;
-        Ok(Response::new(
-            match call.account.client.resolve(&digits).await.map_err(from_client)? {
-                None => {
-                    ResolveResponse { number: format!("+{digits}"), ..ResolveResponse::default() }
-                }
-                Some(found) => ResolveResponse {
-                    registered: true,
-                    number: format!("+{}", found.phone.user()),
-                    address: found.phone.to_string(),
-                    lid: found.lid.map(|lid| lid.to_string()).unwrap_or_default(),
-                },
+        let found = match call.account.outbox.look_up(&call.caller, Jid::pn(&digits)).await {
+            Err(waxwing_outbox::Error::Client(error)) => return Err(from_client(error)),
+            found => found?,
+        };
+        Ok(Response::new(match found {
+            None => ResolveResponse { number: format!("+{digits}"), ..ResolveResponse::default() },
+            Some(found) => ResolveResponse {
+                registered: true,
+                number: format!("+{}", found.phone.user()),
+                address: found.phone.to_string(),
+                lid: found.lid.map(|lid| lid.to_string()).unwrap_or_default(),
             },
-        ))
+        }))
     }
 
     async fn get_group_info(&self, request: Request<GetGroupInfoRequest>) -> Reply<GroupInfo> {

@@ -23,10 +23,13 @@ impl Daemon for Api {
 
     async fn get_config(&self, request: Request<GetConfigRequest>) -> Reply<GetConfigResponse> {
         let current = self.0.config.current();
-        let settings = current.config.settings(request.get_ref().key.trim())?;
+        let sees_all = self.0.sees_everything(&admitted(&request)?.caller);
+        let mut settings = current.config.settings(request.get_ref().key.trim())?;
+        // A command's arguments may hold a password.
+        settings.retain(|setting| sees_all || setting.key != "send.command");
         Ok(Response::new(GetConfigResponse {
             settings,
-            problem: current.problem.clone().unwrap_or_default(),
+            problem: current.problem_for(sees_all).unwrap_or_default(),
         }))
     }
 
@@ -55,17 +58,13 @@ impl Daemon for Api {
             (request.live, request.quick) = (false, true);
         }
         // The times and shapes of stanzas show the traffic of hidden chats too.
-        let sees_all = match who.caller {
-            Caller::Owner => true,
-            Caller::Script => !self.0.restricts_scripts(who.account.as_deref()),
-            Caller::Assistant(_) => false,
-        };
+        let sees_all = self.0.sees_everything(&who.caller);
         if request.report && !sees_all {
             return Err(Status::permission_denied(
                 "only the owner can write a report, at a terminal",
             ));
         }
-        let findings = doctor::examine(&self.0, &accounts, &request, sees_all).await;
+        let findings = doctor::examine(&self.0, &accounts, &request, &who.caller).await;
         let report =
             request.report.then(|| report::write(&self.0, &findings, who.account.as_deref()));
         Ok(Response::new(DoctorResponse { findings, report: report.unwrap_or_default() }))
@@ -73,7 +72,7 @@ impl Daemon for Api {
 
     async fn get_metrics(&self, request: Request<GetMetricsRequest>) -> Reply<GetMetricsResponse> {
         let caller = &admitted(&request)?.caller;
-        let sees_all = |account: &str| self.0.sees_everything(caller, account);
+        let sees_all = self.0.sees_everything(caller);
         Ok(Response::new(GetMetricsResponse {
             text: metrics::render(&self.0.accounts.all(), sees_all).await?,
         }))

@@ -4,12 +4,10 @@ use tonic::{Request, Response};
 use waxwing_api::{
     GetFileRequest, StoredFile, TranscribeProgress, TranscribeRequest, files_server::Files,
 };
+use waxwing_extract::picture::Purpose;
 
 use super::{Api, Reply, ReplyStream, transcribe};
-use crate::{
-    call::blocking,
-    downloads::{self, IfExpired, LARGEST_FILE},
-};
+use crate::downloads::{self, IfExpired, LARGEST_FILE};
 
 const LARGEST_PREVIEW: u32 = 2048;
 const LARGEST_PICTURE: u64 = 64 << 20;
@@ -35,21 +33,19 @@ impl Files for Api {
         let mime_type = source.media.mime.unwrap_or_default();
         let pixels =
             if mime_type.starts_with("image/") { preview_pixels.min(LARGEST_PREVIEW) } else { 0 };
-        let file = blocking(move || {
-            let size = path.metadata()?.len();
-            let picture = (pixels > 0 && size <= LARGEST_PICTURE)
-                .then(|| std::fs::read(&path))
-                .transpose()?;
-            let preview =
-                picture.and_then(|bytes| waxwing_outbox::picture::scale(&bytes, pixels).ok());
-            Ok(StoredFile {
-                size,
-                path: path.to_string_lossy().into_owned(),
-                mime_type,
-                file_name: source.media.file_name.unwrap_or_default(),
-                preview_jpeg: preview.map(|(jpeg, ..)| jpeg).unwrap_or_default(),
-            })
-        });
-        file.await.map(Response::new)
+        let size = tokio::fs::metadata(&path).await?.len();
+        let mut preview_jpeg = Vec::new();
+        if pixels > 0 && size <= LARGEST_PICTURE {
+            let bytes = tokio::fs::read(&path).await?;
+            let picture = self.0.extractor.decode_picture(bytes, Purpose::Preview(pixels)).await;
+            preview_jpeg = picture.map(|picture| picture.small.0).unwrap_or_default();
+        }
+        Ok(Response::new(StoredFile {
+            size,
+            path: path.to_string_lossy().into_owned(),
+            mime_type,
+            file_name: source.media.file_name.unwrap_or_default(),
+            preview_jpeg,
+        }))
     }
 }

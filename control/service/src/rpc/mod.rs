@@ -21,7 +21,6 @@ use waxwing_api::{
     transfer_server::TransferServer,
 };
 
-pub use self::accounts::LookUps;
 use crate::{
     call::{Call, Target},
     gate::Admitted,

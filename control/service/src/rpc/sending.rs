@@ -101,9 +101,11 @@ impl Sending for Api {
         let reply = if service.accounts.all().is_empty() {
             waxwing_outbox::link_to_number(
                 request.get_ref(),
-                &service.home,
+                &super::admitted(&request)?.caller,
+                &service.never_send,
                 config.default_country(),
             )
+            .await
         } else {
             let (call, request) = self.call(request)?;
             call.account.outbox.draft(&call.caller, request).await

@@ -47,8 +47,9 @@ impl Transfer for Api {
                 transfer::import(archive, settings, request.into_inner(), &mut report)
             });
             let outcome = outcome.await;
-            target.settle(outcome.is_ok()).await;
-            let summary = outcome?;
+            let note = target.settle(outcome.is_ok()).await;
+            let mut summary = outcome?;
+            summary.notes.extend(note.map(str::to_owned));
             let total = summary.messages + summary.notices;
             replies.send(ImportProgress { done: total, total, summary: Some(summary) }).await
         })
@@ -103,6 +104,9 @@ impl Transfer for Api {
     async fn export(&self, request: Request<ExportRequest>) -> Reply<Self::ExportStream> {
         let (call, request) = self.call(request)?;
         let asker = call.clone();
+        if request.chat.is_empty() && !call.sees_everything() {
+            return Err(not_whole());
+        }
         self.stream(|replies| async move {
             let exported = run(&call, move |archive, settings| {
                 // A picture that cannot be had leaves a placeholder, and its reason in the archive.
@@ -114,7 +118,11 @@ impl Transfer for Api {
                         Handle::current().block_on(download).ok();
                     }
                 };
-                let viewer = Viewer { archive, settings, scope: &|db| scope(&asker, db), fetch };
+                let scope = &|db: &Connection| match scope(&asker, db)? {
+                    scope if request.chat.is_empty() && !scope.is_everything() => Err(not_whole()),
+                    scope => Ok(scope),
+                };
+                let viewer = Viewer { archive, settings, scope, fetch };
                 transfer::export(&viewer, &request, chunked(replies))
             });
             exported.await
@@ -125,6 +133,8 @@ impl Transfer for Api {
         let (call, request) = self.call(request)?;
         let entry = call.read(move |reader| reader.exact_chat(&request.chat)).await?;
         let (chat, name) = (entry.address.clone(), entry.name().0);
+        // Erasing drops a group's name.
+        call.account.outbox.bind_barred_names().await;
         let messages =
             run(&call, move |archive, _| transfer::erase(archive, &entry.address)).await?;
         call.audit("erase", &chat).await;
@@ -170,12 +180,13 @@ impl Transfer for Api {
             true => transfer::restore(archive, Path::new(&path), passphrase),
             false => Err(transfer::Error::NotEmpty),
         });
-        let outcome = outcome.await;
+        let (outcome, mut note) = (outcome.await, None);
+        target.call.account.share_restriction();
         // A copy under a name of its own may well be of the demo, and so does not replace it.
         if outcome.is_err() || !is_named {
-            target.settle(outcome.is_ok()).await;
+            note = target.settle(outcome.is_ok()).await;
         }
-        outcome.map(Response::new)
+        Ok(Response::new(RestoreResponse { note: note.unwrap_or_default().to_owned(), ..outcome? }))
     }
 }
 
@@ -196,8 +207,16 @@ async fn run<T: Send + 'static>(
 }
 
 fn scope(call: &Call, db: &Connection) -> Result<Scope, Status> {
-    let scope = waxwing_policy::scope(db, &call.caller, &call.config().config.scripts);
+    let scope = waxwing_policy::scope(db, &call.caller, call.service.scripts());
     scope.map_err(|error| Failure::from(error).into())
+}
+
+/// Part of the archive would pass for all of it, and replace an earlier export that was.
+fn not_whole() -> Status {
+    Status::permission_denied(
+        "an export of everything would hold only what assistants may see; name a chat, run it at a \
+         terminal, or have the owner run `waxwing config set scripts.trusted true`",
+    )
 }
 
 fn chunked(replies: Replies<FileChunk>) -> impl Write {

@@ -123,6 +123,9 @@ impl Restore {
                 words::count(reply.chats, "chat"),
                 words::count(reply.media, "media file")
             ));
+            if !reply.note.is_empty() {
+                page.say(&reply.note);
+            }
             page.footnote("A backup holds no keys, so run `waxwing link` to carry on.");
         })
     }

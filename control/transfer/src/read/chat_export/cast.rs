@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use waxwing_api::{ChatKind, Message, NameSource};
 
-use super::survey::{SAMPLES_PER_END, Survey, plain_name};
+use super::survey::{Survey, plain_name};
 use super::words;
 use crate::error::{Error, Result};
+use crate::evidence::Sample;
 use crate::intake::{Intake, Sides};
-use crate::known::{KnownChat, Probe, Sighting, chat_of_exchange, spelling};
+use crate::known::{KnownChat, Sighting, chat_of_exchange, number_in, spelling};
 use crate::read::Source;
 use crate::record::is_made_up_address;
 
@@ -25,20 +26,14 @@ impl Cast {
         source: &Source,
         survey: &Survey,
         stems: &[String],
-        probes: &[Probe],
+        sample: &Sample,
         intake: &mut Intake,
     ) -> Result<Self> {
-        let sightings = source.known.sightings(probes)?;
+        let sightings = source.known.sightings(sample.probes)?;
         let title = Title::of(survey, stems);
         let name = if title.nameless { &survey.opening } else { &title.name };
-        let unprobed = match probes.get(SAMPLES_PER_END - 1..) {
-            Some([before, after, ..]) if probes.len() == 2 * SAMPLES_PER_END => {
-                (before.seconds, after.seconds)
-            }
-            _ => (0, 0),
-        };
-        let by_name = source.known.address_for_name(name, probes, unprobed)?;
-        let chat = choose_chat(source, &title, &by_name, &sightings)?;
+        let by_name = source.known.address_for_name(name, sample)?;
+        let chat = choose_chat(source, &title, &by_name, sample, &sightings)?;
         let senders = || survey.senders.keys();
         let is_title = |name: &str| title.from_phone && spelling(&title.name) == spelling(name);
         let peer = senders().find(|name| chat.answers_to(name) || is_title(name));
@@ -63,7 +58,10 @@ impl Cast {
             let is_the_chat = is_pair && (chat.answers_to(name) || (is_person && is_other_side));
             let address =
                 if is_the_chat { chat.address.clone() } else { source.known.person(name)? };
-            name_person(&address, name, intake);
+            // The owner's name for someone must not become the one that shows when they are denied.
+            if !source.known.namesakes(name)?.contains(&address) {
+                name_person(&address, name, intake);
+            }
             people.insert(name.clone(), address);
         }
 
@@ -81,7 +79,7 @@ impl Cast {
             ));
         } else {
             intake.note(format!("The chat is \"{}\".", chat.name));
-            if sightings.iter().any(|seen| seen.chat == by_name) {
+            if source.known.shares_messages(&by_name, sample)? {
                 intake.same_chat = Some((by_name, chat.address.clone()));
             }
         }
@@ -184,25 +182,28 @@ fn choose_chat(
     source: &Source,
     title: &Title,
     by_name: &str,
+    sample: &Sample,
     sightings: &[Sighting],
 ) -> Result<KnownChat> {
     let known = &source.known;
     if !source.request.chat.is_empty() {
         return known.chosen_chat(&source.request.chat);
     }
-    if title.from_phone
-        && let Some(chat) = known.chat_named(&title.name)?
-    {
-        return Ok(chat);
+    if let Some(address) = number_in(&title.name).filter(|_| !title.nameless) {
+        return known.chat_at(&address, &title.name);
+    }
+    let namesakes = if title.nameless { Vec::new() } else { known.namesakes(&title.name)? };
+    let mut fitting = Vec::new();
+    for address in &namesakes {
+        fitting.extend(known.shares_messages(address, sample)?.then_some(address.as_str()));
     }
     let from_whatsapp = sightings.iter().filter(|seen| !is_made_up_address(&seen.chat));
-    let by_content = chat_of_exchange(from_whatsapp)
+    let by_content = (fitting.pop().filter(|_| fitting.is_empty()))
+        .or_else(|| chat_of_exchange(from_whatsapp))
         .or_else(|| chat_of_exchange(sightings.iter().filter(|_| !title.from_phone)));
-    if by_content.is_none()
-        && !title.nameless
-        && let Some(chat) = known.chat_named(&title.name)?
-    {
-        return Ok(chat);
+    // Kept apart it would escape the real chat's rule, and joined it could put someone else's words there.
+    if by_content.is_none() && !namesakes.is_empty() && !known.shares_messages(by_name, sample)? {
+        return Err(Error::ChatNeeded { name: title.name.clone(), ids: namesakes.join(" or ") });
     }
     known.chat_at(by_content.unwrap_or(by_name), &title.name)
 }

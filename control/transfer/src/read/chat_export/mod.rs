@@ -30,6 +30,7 @@ use self::survey::Survey;
 use super::Source;
 use super::clock::WallClock;
 use crate::error::{Error, Result};
+use crate::evidence::Sample;
 use crate::intake::Intake;
 use crate::known::Probe;
 use crate::record::Record;
@@ -43,12 +44,14 @@ pub(super) fn read(mut container: Container, source: &Source, intake: &mut Intak
     text.rewind()?;
     let survey = Survey::of(&text, &shapes, lifetime)?;
     let order = survey.evidence.decide(source.request.date_order(), |order| {
-        Ok(source.known.sightings(&probes(&survey, order, &source.zone))?.len() as u64)
+        Ok(source.known.sightings(&probes(&survey.samples, order, &source.zone))?.len() as u64)
     })?;
     intake.summary.set_date_order(order);
 
-    let probes = probes(&survey, order, &source.zone);
-    let cast = Cast::decide(source, &survey, &container.stems, &probes, intake)?;
+    let [probes, opening] =
+        [&survey.samples, &survey.first].map(|it| probes(it, order, &source.zone));
+    let sample = Sample { probes: &probes, opening: &opening, texts: &survey.texts };
+    let cast = Cast::decide(source, &survey, &container.stems, &sample, intake)?;
     check_zone(source, &cast.chat, &probes, intake)?;
 
     let mut clock = WallClock::new(&source.zone);
@@ -87,12 +90,12 @@ pub(super) fn read(mut container: Container, source: &Source, intake: &mut Intak
     Ok(())
 }
 
-fn probes<'a>(survey: &'a Survey, order: DateOrder, zone: &TimeZone) -> Vec<Probe<'a>> {
+fn probes<'a>(samples: &'a [survey::Sample], order: DateOrder, zone: &TimeZone) -> Vec<Probe<'a>> {
     let probe = |sample: &'a survey::Sample| {
         let seconds = WallClock::new(zone).seconds(sample.header.wall(order)?);
         Some(Probe { seconds, sender: &sample.sender, text: &sample.text })
     };
-    survey.samples.iter().filter_map(probe).collect()
+    samples.iter().filter_map(probe).collect()
 }
 
 /// In the wrong zone, every message that the archive already has would come in a second time.

@@ -1,6 +1,6 @@
 //! A first reading of a chat export, for everything that is decided once for the whole file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 
 use waxwing_api::MessageKind as Kind;
@@ -11,11 +11,12 @@ use super::header::{Header, Shape, Style};
 use super::order::{Evidence, Lifetime};
 use super::words::{is_direction_mark, is_invisible};
 use crate::error::{Error, Result};
+use crate::evidence::{OPENING, fingerprint};
 use crate::known::TELLING_BYTES;
 use crate::record::is_notice;
 
 /// How many messages from each end of the file are looked for in the archive.
-pub(super) const SAMPLES_PER_END: usize = 100;
+const SAMPLES_PER_END: usize = 100;
 const MAX_SENDERS: usize = 50_000;
 
 pub(super) struct Sample {
@@ -36,6 +37,10 @@ pub(super) struct Survey {
     /// Tells apart two exports that have no name.
     pub opening: String,
     pub samples: Vec<Sample>,
+    /// Its first messages, however short.
+    pub first: Vec<Sample>,
+    /// The fingerprint of each text that could be a sample.
+    pub texts: HashSet<u64>,
     /// How often each line of the form `<…>` made a message.
     bracketed: BTreeMap<String, u64>,
 }
@@ -50,6 +55,8 @@ impl Survey {
             titled: None,
             opening: String::new(),
             samples: Vec::new(),
+            first: Vec::new(),
+            texts: HashSet::new(),
             bracketed: BTreeMap::new(),
         };
         let mut is_first = true;
@@ -93,6 +100,13 @@ impl Survey {
             self.exporter = Some(sender.clone());
         }
         *self.senders.entry(sender.clone()).or_default() += 1;
+        if self.first.len() < OPENING {
+            self.first.push(Sample {
+                header: entry.header,
+                sender: sender.clone(),
+                text: text.clone(),
+            });
+        }
         if kind != Kind::Text {
             return;
         }
@@ -105,6 +119,7 @@ impl Survey {
                 *self.bracketed.entry(line.into()).or_default() += 1;
             }
         } else if (TELLING_BYTES..4096).contains(&text.len()) {
+            self.texts.insert(fingerprint(&text));
             if self.samples.len() == 2 * SAMPLES_PER_END {
                 self.samples.remove(SAMPLES_PER_END);
             }

@@ -8,7 +8,9 @@ use waxwing_api::{Attachment, ChatKind, Message, MessageKind as Kind, NameSource
 use super::is_person;
 use super::snapshot::{Row, Snapshot, quoted};
 use crate::error::{Error, Result};
+use crate::evidence::OPENING;
 use crate::intake::Intake;
+use crate::known::{TELLING_BYTES, number_in};
 use crate::read::Source;
 use crate::read::clock::WallClock;
 use crate::record::{address, is_made_up_address, kind_named, kind_of_mime, made_up_address};
@@ -139,10 +141,7 @@ fn read_chats(
                 .or_insert_with(|| made_up_address(&format!("{id}\n{name}")))
                 .clone(),
             None if name.trim().is_empty() => return Ok(()),
-            None => source
-                .known
-                .chat_named(name.trim())?
-                .map_or_else(|| made_up_address(name.trim()), |chat| chat.address),
+            None => chat_called(&name, db, rows, source)?,
         };
         let is_group = truth(&row.text("is_group")) == Some(true) || row.integer("authors") > 1;
         let (kind, name_source) = match is_made_up_address(&chat) {
@@ -167,6 +166,23 @@ fn read_chats(
         ));
     }
     Ok(chats)
+}
+
+/// The chat from WhatsApp that has this name and the same messages, or else one of its own.
+fn chat_called(name: &str, db: &Snapshot, rows: &str, source: &Source) -> Result<String> {
+    let (bare, mut texts) = (name.trim(), Vec::new());
+    if !source.known.namesakes(bare)?.is_empty() {
+        let first = format!(
+            "SELECT DISTINCT body FROM ({rows}) WHERE chat = '{}' AND length(body) >= {TELLING_BYTES} LIMIT {OPENING}",
+            name.replace('\'', "''")
+        );
+        db.each(&first, |row| {
+            texts.push(row.text("body"));
+            Ok(())
+        })?;
+    }
+    let real = source.known.namesake_with_texts(bare, &texts)?;
+    Ok(number_in(bare).or(real).unwrap_or_else(|| made_up_address(bare)))
 }
 
 fn truth(text: &str) -> Option<bool> {
