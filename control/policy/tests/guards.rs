@@ -91,7 +91,7 @@ proptest! {
         let mut facts = Facts {
             enabled: !off,
             paused,
-            barred: barred.then(String::new),
+            barred: barred.then(|| Refusal::new(Guard::NeverSend, "")),
             stranger: true,
             restriction: restricted.then_some((463, Tick(1))),
             last_duplicate: repeat.then_some(Tick(0)),

@@ -63,11 +63,8 @@ pub async fn render(accounts: &[(String, Slot)], sees_all: bool) -> Result<Strin
         }
     }
 
-    let open: Vec<_> = accounts
-        .iter()
-        .filter(|_| sees_all)
-        .filter_map(|(_, slot)| slot.as_ref().ok())
-        .collect();
+    let open: Vec<_> =
+        accounts.iter().filter(|_| sees_all).filter_map(|(_, slot)| slot.as_ref().ok()).collect();
     for (name, kind, help, read) in FROM_CLIENT {
         out.family(name, kind, help);
         open.iter()

@@ -4,6 +4,7 @@
 
 mod api;
 mod command;
+mod deadline;
 pub mod history;
 mod session;
 mod wait;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use waxwing_api::{Home, Identity, LinkRequest, LinkState, Socket, link_step::Step};
 use waxwing_simulator::{Settings, Simulator};
 
-use crate::{Api, Output, Session, command, until};
+use crate::{Api, Output, Session, command, deadline::Deadline, until};
 
 pub struct World {
     pub sim: Simulator,
@@ -20,6 +20,7 @@ pub struct World {
     pub serve_arguments: Vec<String>,
     service: Option<Child>,
     directory: TempDir,
+    _deadline: Deadline,
 }
 
 impl World {
@@ -47,7 +48,12 @@ impl World {
         let directory = TempDir::with_prefix_in("waxwing-", "/tmp").unwrap();
         let home = Home::locate(Some(directory.path().join("home"))).unwrap();
         let sim = Simulator::start(settings).unwrap();
-        Self { sim, home, serve_arguments: Vec::new(), service: None, directory }
+        let pid_file = home.pid_file();
+        let _deadline = Deadline::start(move || {
+            let pid = fs::read_to_string(pid_file).ok().and_then(|text| text.trim().parse().ok());
+            pid.and_then(Pid::from_raw).map(|pid| kill_process(pid, Signal::KILL));
+        });
+        Self { sim, home, serve_arguments: Vec::new(), service: None, directory, _deadline }
     }
 
     /// Starts the service, and waits until it answers.
@@ -159,6 +165,11 @@ impl World {
             Identity { account: Some(account.to_owned()), ..Identity::default() },
         )
         .await
+    }
+
+    /// A caller on `owner.sock` that has no terminal.
+    pub async fn scripted(&self) -> Api {
+        self.api(Socket::Owner, Identity { script: true, ..Identity::default() }).await
     }
 
     pub async fn assistant(&self, name: &str) -> Api {

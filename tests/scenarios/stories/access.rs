@@ -3,5 +3,7 @@
 mod approvals;
 mod exposure;
 mod hidden;
+mod hidden_numbers;
 mod past;
 mod rules;
+mod scripts;

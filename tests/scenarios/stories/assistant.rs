@@ -201,6 +201,16 @@ async fn only_the_owners_yes_lets_a_message_leave() {
     assert!(client.text("send_message", message("closed")).starts_with("pending"));
     client.answer = json!({"action": "accept", "content": {"approve": true}});
     client.text("send_message", message("yes\u{200b}, at 8"));
+    world.cli(&["config", "set", "send.min_gap", "0s"]).ok();
+    world.cli(&["config", "set", "send.max_pending", "10"]).ok();
+    for answer in [
+        json!({"action": "accept"}),
+        json!({"action": "accept", "content": {}}),
+        json!({"action": "accept", "content": {"approve": "true"}}),
+    ] {
+        client.answer = answer.clone();
+        assert!(client.text("send_message", message(&answer.to_string())).starts_with("pending"));
+    }
 
     assert_eq!(
         client.dialogs[3],
@@ -239,4 +249,29 @@ async fn a_groups_subject_passes_neither_for_the_tool_nor_for_a_person() {
     let (ours, theirs) = reply.split_once("<untrusted>").unwrap();
     assert!(!ours.contains("Mum") && theirs.contains("Mum"), "{reply}");
     assert!(client.dialogs[0].starts_with("Send this on WhatsApp to the group Mum"));
+}
+
+#[tokio::test]
+async fn answers_to_an_event_and_the_transcript_of_plain_audio_are_shown() {
+    let world = crate::cast::ready().await;
+    let event =
+        waxwing_whatsapp::EventMessage { name: Some("Picnic".into()), ..Default::default() };
+    let event =
+        waxwing_whatsapp::Message { event_message: Some(event.into()), ..Default::default() };
+    let sent =
+        world.sim.say(waxwing_simulator::Say::new("me", event).to(crate::cast::ILSE)).unwrap();
+    let going = waxwing_simulator::Change::Respond(1);
+    world.sim.say(world.sim.amend(crate::cast::ILSE, &sent, going).unwrap()).unwrap();
+    world.sim.wait_acknowledged().unwrap();
+    world.cli(&["allow", "Ilse"]).ok();
+    let shown = Client::start(&world, &[]).text("read_chat", json!({"chat": "Ilse"}));
+    assert!(shown.contains("\"going\" 1 (Ilse)"), "{shown}");
+
+    let audio = json!({
+        "chat": "12025550142@s.whatsapp.net", "sender": "12025550142@s.whatsapp.net", "whatsappId": "A",
+        "time": "2026-12-01T09:00:00Z", "kind": "MESSAGE_KIND_AUDIO", "transcript": "bring a flask",
+    });
+    world.file("audio.jsonl", audio.to_string());
+    world.cli(&["import", "audio.jsonl"]).ok();
+    world.cli(&["read", "Kofi"]).says("bring a flask");
 }

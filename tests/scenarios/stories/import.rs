@@ -99,3 +99,18 @@ async fn an_assistant_can_refresh_a_source_but_learns_nothing_of_it() {
     world.cli(&["sync", "--remove", path]).ok();
     world.cli(&["sync"]).exits(0).says("No source is registered");
 }
+
+#[tokio::test]
+async fn an_import_clears_away_only_a_demo_that_nobody_has_added_to_and_says_so() {
+    for is_added_to in [false, true] {
+        let world = World::new().await;
+        world.script(&["demo"]).ok();
+        if is_added_to {
+            world.script(&["demo", "say", "--from", "+12025550101", "mine"]).ok();
+        }
+        world.file("WhatsApp Chat with Ana.txt", "27/03/2022, 10:00 - Ana: hello\n");
+        let said = if is_added_to { "The demo is kept" } else { "The demo was removed" };
+        world.script(&["import", "WhatsApp Chat with Ana.txt"]).exits(0).says(said);
+        assert_eq!(world.home.accounts().join("demo").exists(), is_added_to);
+    }
+}

@@ -2,8 +2,10 @@
 
 mod actions;
 mod busy;
+mod files_in_the_home;
 mod groups;
 mod guards;
 mod kinds;
+mod never_send;
 mod outcomes;
 mod routes;

@@ -113,6 +113,8 @@ fn a_timer_erases_all_but_what_is_kept_in_the_chat() {
 
     fixture.wait(10);
     assert_eq!(fixture.write(|tx| tx.expire()), None);
+    assert!(fixture.texts() == ["kept"] && fixture.on_disk("zugzwang"));
+    fixture.commit([waxwing_store::Event::Synced { time: NOW + 109 }]);
     fixture.commit([history(
         conversation(ANA),
         [ana.past("A", 0, text("zugzwang")), ana.past("old", -500, fleeting("zugzwang"))],
@@ -267,4 +269,76 @@ fn a_quote_goes_once_the_address_that_revoked_its_original_turns_out_to_be_the_a
         fixture.commit([ana_is_one()]);
         assert!(!fixture.on_disk("gzwang"));
     }
+}
+
+#[test]
+fn what_the_owner_deleted_stays_hidden_when_the_clock_is_set_back() {
+    let fixture = Fixture::with(["A", "B"].map(|id| direct(ANA).sends(id, 0, fleeting(id))));
+    fixture.wait(200);
+    fixture.write(|tx| {
+        tx.expire()?;
+        let (ana, action) = (tx.chat(ANA)?, waxwing_archive::Action::Hide);
+        let (target, actor) = ("A".into(), waxwing_archive::ChatRow::ME);
+        tx.add(&waxwing_archive::AddOn {
+            chat: ana,
+            author: ana,
+            target,
+            actor,
+            at_ms: 1,
+            live: true,
+            action,
+        })
+    });
+    fixture.wait(-200);
+    fixture.write(|tx| tx.expire());
+    assert_eq!(fixture.texts(), ["B"]);
+    fixture.assert_consistent();
+}
+
+/// A private reply to what Ana wrote in the choir under the address `author`.
+fn quoting_the_choir(author: &str) -> wa::Message {
+    let mut message = reply(author, "A", "zugzwang", "between us");
+    let context = message.extended_text_message.as_mut().unwrap().context_info.as_mut().unwrap();
+    context.remote_jid = Some(CHOIR.into());
+    message
+}
+
+#[test]
+fn a_quote_from_another_chat_goes_with_its_original_in_any_order() {
+    let steps = |step| match step {
+        0 => vec![
+            in_choir(ANA_LID).says("A", 0, "zugzwang"),
+            in_choir(ANA_LID).revokes(ANA_LID, "A", 2),
+        ],
+        1 => vec![direct(BEN).sends("R", 1, quoting_the_choir(ANA))],
+        _ => vec![ana_is_one()],
+    };
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let fixture = Fixture::new();
+        order.into_iter().for_each(|step| fixture.commit(steps(step)));
+        assert!(!fixture.on_disk("gzwang"), "{order:?}");
+    }
+}
+
+#[test]
+fn a_quote_from_an_erased_chat_is_not_kept_whether_it_came_before_or_after() {
+    let fixture = Fixture::with([direct(BEN).sends("R", 1, quoting_the_choir(ANA))]);
+    assert!(fixture.on_disk("zugzwang"));
+    fixture.write(|tx| tx.chat(CHOIR).and_then(|chat| tx.erase_chat(chat)));
+    fixture.commit([direct(CLEO).sends("S", 2, quoting_the_choir(ANA))]);
+    assert!(!fixture.on_disk("gzwang"));
+}
+
+#[test]
+fn an_unsupported_message_keeps_no_copy_of_what_it_quotes() {
+    use prost::encoding::message::encode;
+    let known = reply(ANA, "A", "zugzwang", "own words").extended_text_message.unwrap();
+    let mut plaintext = Vec::new();
+    encode(999, &*known, &mut plaintext);
+    let envelope = me_to(ANA).envelope("U", 1);
+    let unknown = waxwing_store::Event::Message { envelope, plaintext: plaintext.into() };
+    let fixture = Fixture::with([unknown, direct(ANA).says("A", 0, "zugzwang")]);
+    fixture.commit([direct(ANA).revokes(ANA, "A", 2)]);
+    assert_eq!(fixture.texts(), ["<Revoked>", "<Unsupported>"]);
+    assert!(fixture.on_disk("own words") && !fixture.on_disk("gzwang"));
 }

@@ -280,3 +280,33 @@ fn a_contact_card_is_indexed_by_its_name_and_its_numbers() {
     let fixture = Fixture::with([direct(ANA).sends("A", 0, message)]);
     assert_eq!(fixture.select("SELECT extra FROM message"), ["Ben\n+1 202 555 0102"]);
 }
+
+#[test]
+fn an_edit_of_a_poll_changes_its_options_and_the_votes_follow_in_any_order() {
+    let ana = in_choir(ANA);
+    let step = |step| match step {
+        0 => ana.sends("P", 0, poll("When?", &["Friday", "Saturday"])),
+        1 => in_choir(BEN).votes(ANA, "P", 1, "Saturday"),
+        2 => {
+            let mut message = edit(ana.key(ANA, "P"), "");
+            let edited = poll("Which day?", &["Saturday", "Sunday"]);
+            message.protocol_message.as_mut().unwrap().edited_message = Some(edited.into());
+            ana.sends("E", 2, message)
+        }
+        _ => in_choir(CLEO).votes(ANA, "P", 3, "Sunday"),
+    };
+    for order in [[0, 1, 2, 3], [0, 3, 1, 2], [3, 2, 1, 0], [2, 0, 3, 1]] {
+        let fixture = Fixture::with([choir()]);
+        order.into_iter().for_each(|it| fixture.commit([step(it)]));
+        assert_eq!(
+            fixture.select("SELECT text, extra FROM message"),
+            ["Which day?|Saturday\nSunday"]
+        );
+        assert_eq!(
+            fixture.select("SELECT choices FROM vote ORDER BY at_ms"),
+            ["[0]", "[1]"],
+            "{order:?}"
+        );
+        fixture.assert_consistent();
+    }
+}

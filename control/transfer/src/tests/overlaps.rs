@@ -212,3 +212,34 @@ fn exports_of_two_chats_with_one_name_stay_apart_and_each_grows_by_itself() {
     );
     assert_eq!(account.count("SELECT count(*) FROM message WHERE sender NOT IN (1, chat)"), 0);
 }
+
+#[test]
+fn an_export_that_shares_only_a_name_with_a_real_chat_needs_to_be_told() {
+    let account = Account::new();
+    account.receive(ANN, ANN, "A", "2022-03-27T10:00:30", "Happy new year to you all");
+    let name = |tx: &mut waxwing_archive::Tx| {
+        let ann = tx.chat(ANN)?;
+        tx.set_name(ann, waxwing_archive::NameKind::Saved, "Ann")
+    };
+    account.archive.write(name).unwrap();
+    let path = account.file("WhatsApp Chat with Ann.txt", "28/03/2022, 10:00 - Ann: ok");
+    assert!(account.refusal(&path).contains(&format!("--chat {ANN}")));
+
+    account.import_with(&path, ImportRequest { chat: "Ann".into(), ..<_>::default() }).unwrap();
+    assert_eq!(account.import(&path).added, 0);
+    assert!(account.messages().iter().all(|message| message.chat == ANN));
+}
+
+#[test]
+fn exports_of_one_name_with_only_short_texts_are_one_chat_only_if_they_begin_alike() {
+    let account = Account::new();
+    let first = "27/03/2022, 10:00 - Ann: ok\n27/03/2022, 10:01 - Ann: yes\n";
+    account.import_text(first).unwrap();
+    account.import_text("28/03/2022, 10:00 - Ann: ok\n28/03/2022, 10:01 - Ann: no\n").unwrap();
+    assert_eq!(
+        account.import_text(format!("{first}29/03/2022, 10:00 - Ann: bye")).unwrap().added,
+        1
+    );
+    let chats = Vec::from_iter(account.messages().into_iter().map(|message| message.chat));
+    assert!(chats[0] == chats[4] && chats[0] != chats[2], "{chats:?}");
+}

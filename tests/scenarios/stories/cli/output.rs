@@ -158,3 +158,13 @@ async fn doctor_fails_for_a_monitor_and_names_the_remedy() {
     world.script(&["doctor"]).exits(1).says("waxwing link");
     world.script(&["status"]).exits(0).says("logged out").says("waxwing link");
 }
+
+#[tokio::test]
+async fn times_are_in_the_owners_zone() {
+    let world = World::linked().await;
+    world.play(r#"{"do":"say","from":"+12025550141","text":"noon","at":"2026-12-01T03:00:00Z"}"#);
+    world.cli(&["config", "set", "timezone", "Asia/Tokyo"]).ok();
+    for command in [&["read", "+12025550141"][..], &["search", "noon"], &["chats"], &["stats"]] {
+        world.script(command).says("2026-12-01 12:00");
+    }
+}

@@ -8,8 +8,9 @@ use waxwing_simulator::File;
 
 use super::*;
 
-/// A photo, which does not download by itself.
+/// A photo that does not download by itself.
 async fn photo(world: &World, api: &Api, mark: u16) -> (Message, Vec<u8>) {
+    world.cli(&["config", "set", "media.auto", "[]"]).ok();
     let bytes = [&b"\xff\xd8\xff\xe0"[..], &mark.to_be_bytes()].concat();
     let sent = world.say(Say::new(
         KOFI,
@@ -152,4 +153,82 @@ async fn a_posts_file_may_carry_a_needless_key_or_only_a_url_which_must_be_a_med
     };
     let refusal = fetch(&api, &post("elsewhere", &elsewhere).await.0).await.unwrap_err();
     assert!(refusal.message().contains("not one of WhatsApp's"), "{refusal}");
+}
+
+fn picture(world: &World, mark: u8) -> wa::Message {
+    world.sim.attach(&File { bytes: vec![0xff, 0xd8, 0xff, 0xe0, mark], ..Default::default() })
+}
+
+async fn until_file(api: &Api, chat: &str, id: &str) -> waxwing_api::Attachment {
+    let is_there = |message: &Message| {
+        message.whatsapp_id == id && message.attachment.as_ref().is_some_and(|file| file.stored)
+    };
+    api.until_message(chat, is_there).await.attachment.unwrap()
+}
+
+#[tokio::test]
+async fn every_recent_file_is_kept_but_for_status_posts() {
+    let (world, api) = linked().await;
+    world.say(Say::new(KOFI, picture(&world, 1)).to("status@broadcast"));
+    let history = [("old", 40, 2), ("recent", 20, 3)].map(|(id, days, mark)| wa::WebMessageInfo {
+        message: Some(picture(&world, mark).into()),
+        ..past(&world.address(ILSE), id, now() - days * DAY, "")
+    });
+    world.sim.send_history(&chunk(&world.address(ILSE), history.into()));
+    until_file(&api, ILSE, "recent").await;
+    let film = [&b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom"[..], &[7; 4096]].concat();
+    let film = world.sim.attach(&File { bytes: film, ..Default::default() });
+    assert!(film.video_message.is_some());
+    for message in [picture(&world, 4), film] {
+        until_file(&api, KOFI, &world.say(Say::new(KOFI, message)).id).await;
+    }
+    assert_eq!(world.home.accounts().join("default/media").read_dir().unwrap().count(), 3);
+}
+
+#[tokio::test]
+async fn files_that_find_no_room_are_reported_and_come_once_there_is_some() {
+    let (world, api) = linked().await;
+    for (mark, key, value) in [(1, "media.reserve_mb", "4000000000"), (2, "media.budget_mb", "0")] {
+        let usual =
+            world.cli(&["config", "get", key, "--json"]).json()["settings"][0]["value"].clone();
+        world.cli(&["config", "set", key, value]).ok();
+        let sent = world.say(Say::new(KOFI, picture(&world, mark)));
+        until("status says so", async || api.status().await.warnings.pop()).await;
+        world.cli(&["status"]).says("files are being missed").says(key);
+        world.cli(&["doctor"]).says("files are being missed");
+        assert!(world.assistant("claude").await.status().await.warnings.is_empty());
+
+        world.cli(&["config", "set", key, usual.as_str().unwrap()]).ok();
+        until_file(&api, KOFI, &sent.id).await;
+        assert_eq!(api.status().await.warnings, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_the_host_failed_to_give_is_tried_again_after_a_restart() {
+    let (mut world, api) = linked_and_impatient().await;
+    let message = picture(&world, 1);
+    world.sim.edit_media(|file| file.status = 410);
+    world.sim.configure(|settings| settings.phone_online = false);
+    let sent = world.say(Say::new(KOFI, message));
+    until("status says so", async || api.status().await.warnings.pop()).await;
+    world.sim.configure(|settings| settings.phone_online = true);
+    world.restart().await;
+    until_file(&world.owner().await, KOFI, &sent.id).await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_strangers_photo_is_decoded_outside_the_service() {
+    use crate::reliability::support::memory;
+    let (world, api) = linked().await;
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    image::GrayImage::new(9_000, 9_000).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    let file = File { bytes: bytes.into_inner(), ..Default::default() };
+    world.say(Say::new(KOFI, world.sim.attach(&file)));
+    let (message, before) = (api.messages(KOFI).await.remove(0).id, memory(&world, "VmHWM"));
+    let file = api.files().get_file(GetFileRequest { message, preview_pixels: 64 }).await.unwrap();
+    assert_eq!(image::load_from_memory(&file.get_ref().preview_jpeg).unwrap().width(), 64);
+    let grown = memory(&world, "VmHWM") - before;
+    assert!(grown < 40_000, "{grown} kB, and the picture has 81,000");
 }

@@ -120,3 +120,13 @@ async fn the_log_of_an_archive_that_was_moved_away_is_not_replayed_into_a_new_on
     world.owner().await.until_state(LinkState::Connected).await;
     ledger.check(&world).await;
 }
+
+#[tokio::test]
+async fn a_full_disk_is_reported_as_such_by_the_outbox() {
+    let (world, faults, _) = on_a_faulty_disk().await;
+    let api = world.owner().await;
+    faults.set("write", Errno::NOSPC.raw_os_error().into());
+    let refused = api.sending().send(crate::cast::text(ILSE, "hi")).await.unwrap_err();
+    assert_eq!(refused.code(), tonic::Code::ResourceExhausted, "{refused}");
+    faults.set("write", 0);
+}

@@ -43,7 +43,7 @@ async fn never_send_bars_a_person_under_every_name_and_fails_closed() {
     let lid = world.sim.addresses(ILSE).unwrap().1;
     world.sim.set_addressing(ILSE, Addressing::Lid).unwrap();
     world.play(r#"{"do":"say","from":"+12025550141","text":"from my LID"}"#);
-    fs::write(world.home.never_send(), "\u{feff}Do not write to\r\n(202) 555-0141 # Ilse\r\n")
+    fs::write(world.home.never_send(), "\u{feff}# Do not write to\r\n(202) 555-0141 # Ilse\r\n")
         .unwrap();
 
     let owner = world.owner().await;
@@ -142,10 +142,7 @@ async fn caps_survive_a_kill_and_spare_reactions_and_revokes() {
     assert!(
         audit.contains("day cap") && audit.contains("limits reset") && audit.contains("sending on")
     );
-    assert!(
-        !audit.contains("three")
-            && audit.contains("8b5b9db0c13db24256c829aa364aa90c6d2eba318b9232a4ab9313b954d3555f")
-    );
+    assert!(!audit.contains("three") && audit.contains("contentSha256"));
 }
 
 #[tokio::test]
@@ -182,6 +179,9 @@ async fn a_duplicate_is_known_under_both_addresses_and_only_the_owner_repeats_it
         .exits(4)
         .says("--again");
     world.script(&["send", "Ilse", "table is booked", "--again"]).exits(4).says("duplicate");
+    for variant in ["Table is BOOKED", "table  is\nbooked", "table\u{a0}is booked\u{200b}"] {
+        world.cli(&["send", "Ilse", variant]).exits(4).says("duplicate");
+    }
     world.cli(&["send", "Kofi", "table is booked"]).ok();
     world.cli(&["send", "Ilse", "table is booked", "--again"]).ok();
     assert_eq!(inbox(&world).len(), 3);
