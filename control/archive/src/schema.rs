@@ -168,6 +168,35 @@ mod tests {
     }
 
     #[test]
+    fn format_3_salts_hashes_and_drops_what_an_erasure_had_left_behind() {
+        let mut db = Connection::open_in_memory().unwrap();
+        upgrade_through(&mut db, &FORMATS[..2]).unwrap();
+        db.execute_batch(
+            "INSERT INTO chat (id, address, kind) VALUES (7, '12025550101@s.whatsapp.net', 1);
+             INSERT INTO message (id, code, chat, sender, wire_id, kind, flags, state) VALUES
+                 (1, 1, 7, 1, x'AA', 1, 0, 0), (2, 2, 7, 1, x'BB', 14, 0, 0), (3, 3, 7, 7, x'CC', 1, 0, 0);
+             INSERT INTO quote VALUES (1, 7, x'CC', 1, 1, 'standing'), (3, 1, x'BB', 1, 1, 'revoked');
+             INSERT INTO outgoing VALUES (x'AA', 7, 0, NULL, 1, x'01'), (x'DD', 1, 0, NULL, 1, x'02');
+             INSERT INTO send (id, caller, address, content, fingerprint, time, state, wa_id) VALUES
+                 ('kept', 'owner', '', x'01', x'01', 0, 1, 'AA'), ('revoked', 'owner', '', x'02', x'02', 0, 1, 'BB');
+             INSERT INTO audit SELECT NULL, 0, caller, 'send', '', '', '', content, id FROM send",
+        )
+        .unwrap();
+        upgrade(&mut db).unwrap();
+
+        let all = |sql: &str| -> Vec<Option<Vec<u8>>> {
+            let mut select = db.prepare(sql).unwrap();
+            select.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+        };
+        let salt: Vec<u8> = Setting::Salt.get(&db).unwrap().unwrap();
+        let salted = Some(sends::with_salt(&salt, &[1]).to_vec());
+        assert_eq!(all("SELECT content FROM audit ORDER BY send"), [salted.clone(), None]);
+        assert_eq!(all("SELECT fingerprint FROM send ORDER BY id"), [salted, Some(vec![0; 32])]);
+        assert_eq!(all("SELECT CAST(text AS BLOB) FROM quote"), [Some(b"standing".into()), None]);
+        assert_eq!(all("SELECT plaintext FROM outgoing"), [Some(vec![1])]);
+    }
+
+    #[test]
     fn an_upgrade_that_fails_halfway_leaves_the_earlier_format_whole() {
         let mut db = Connection::open_in_memory().unwrap();
         let first = "CREATE TABLE kept (word); INSERT INTO kept VALUES ('here')";

@@ -91,7 +91,7 @@ impl Outbox {
     pub(crate) async fn gesture(&self, party: &Party) -> Result<Option<Refusal>> {
         self.until_files_are_saved().await;
         if party.hides_number() {
-            self.look_up_barred().await?;
+            self.look_up_barred().await.ok();
         }
         let question = Question::new(party.clone(), Act::Gesture, Digest::default());
         let verdict = self.read(OWNER, move |view| view.judge(&question)).await?;

@@ -134,8 +134,9 @@ impl Outbox {
             .read(caller, move |view| Ok((view.screen(&asked)?, view.may_look_up(&asked)?)))
             .await?;
         let is_final = matches!(&screening, Screening::Refused(refusal) if refusal.guard < Guard::FirstContact);
-        if !is_final && question.party.hides_number() && !question.party.veiled {
-            self.look_up_barred().await?;
+        if question.party.hides_number() && !question.party.veiled {
+            // The guard refuses as long as a look-up is missing.
+            self.look_up_barred().await.ok();
             let asked = question.clone();
             let screening;
             (screening, question.party) = self

@@ -111,7 +111,7 @@ impl Reader<'_> {
         )?;
         each(
             has(Side::Quote),
-            "SELECT sender, wire_id, elsewhere, kind, text FROM quote WHERE message = ?",
+            "SELECT sender, wire_id, elsewhere, kind, text, home FROM quote WHERE message = ?",
             &mut |row| self.add_quote(message, chat, row),
         )?;
         each(

@@ -50,8 +50,14 @@ impl Reader<'_> {
 
     pub(crate) fn add_quote(&self, message: &mut Message, chat: ChatRow, row: &Row) -> Result<()> {
         let (author, wire_id) = (row.get::<_, ChatRow>(0)?, row.get::<_, WireId>(1)?);
-        let original =
-            if row.get(2)? { None } else { message_by_key(self.db, chat, author, &wire_id)? };
+        let is_elsewhere: bool = row.get(2)?;
+        let home: Option<ChatRow> = if is_elsewhere { row.get(5)? } else { Some(chat) };
+        let original = match home {
+            Some(home) if self.sees_message(home.0, author.0)? => {
+                message_by_key(self.db, home, author, &wire_id)?
+            }
+            _ => None,
+        };
         // The address that the quote gave is not kept, and the one on file may be a hidden chat's.
         let outsider = || Person { name: "someone".to_owned(), ..Person::default() };
         let person = self.referred_to(author.0, chat)?.unwrap_or_else(outsider);
@@ -65,13 +71,20 @@ impl Reader<'_> {
             kind: row.get(3)?,
             text: or_default(row, 4)?,
         };
-        if let Some(original) = original
-            && self.sees_message(chat.0, author.0)?
-        {
-            self.quote_original(&mut quote, chat, original)?;
+        match original {
+            Some(original) if !is_elsewhere => self.quote_original(&mut quote, chat, original)?,
+            Some(original) if self.is_hidden(original)? => quote.text.clear(),
+            // A private reply carries a copy of words from a chat that the caller may not see.
+            None if is_elsewhere && !self.scope.is_everything() => quote.text.clear(),
+            _ => {}
         }
         message.reply_to = Some(quote);
         Ok(())
+    }
+
+    fn is_hidden(&self, row: MessageRow) -> Result<bool> {
+        let sql = "SELECT hidden FROM message WHERE id = ?";
+        Ok(self.db.prepare_cached(sql)?.query_one([row], |row| row.get(0))?)
     }
 
     fn quote_original(&self, quote: &mut Quote, chat: ChatRow, original: MessageRow) -> Result<()> {

@@ -35,7 +35,8 @@ async fn a_restricted_script_exports_only_what_assistants_may_see() {
     world.cli(&["allow", ANA]).ok();
 
     for format in ["jsonl", "csv", "txt", "html"] {
-        let seen = world.script(&["export", "--format", format]).ok();
+        world.script(&["export", "--format", format]).exits(4).says("scripts.trusted");
+        let seen = world.script(&["export", ANA, "--format", format]).ok();
         assert!(
             seen.contains("zeppelin") && !seen.contains("private") && !seen.contains("Ben"),
             "{format}"

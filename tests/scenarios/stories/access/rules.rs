@@ -18,9 +18,9 @@ async fn names(api: &Api) -> Vec<String> {
 #[tokio::test]
 async fn without_a_send_grant_nobody_sends_reacts_or_marks_read() {
     let world = ready().await;
+    world.script(&["send", "Ilse", "hi"]).exits(4).says("waxwing allow +12025550141 --send");
     let assistant = world.assistant("claude").await;
     assert!(names(&assistant).await.is_empty());
-    world.script(&["send", "Ilse", "hi"]).exits(4).says("waxwing allow +12025550141 --send");
 
     world.cli(&["allow", "Ilse"]).ok();
     let message = assistant.messages("Ilse").await.remove(0).id;

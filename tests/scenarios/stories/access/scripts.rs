@@ -3,6 +3,7 @@
 use std::fs;
 
 use waxwing_api::{DoctorRequest, GetChatRequest, GetStatusRequest, SearchRequest};
+use waxwing_scenarios::Api;
 use waxwing_simulator::Say;
 use waxwing_whatsapp as wa;
 
@@ -103,4 +104,28 @@ async fn an_imported_chat_with_a_denied_persons_name_is_hidden_too() {
     assert_eq!(assistant.search("diagnosis").await.len(), 1);
     world.cli(&["deny", "+12025550143"]).ok();
     assert!(assistant.search("diagnosis").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_private_reply_shows_an_assistant_no_words_from_a_hidden_chat() {
+    let world = ready().await;
+    let (owner, assistant) = (world.owner().await, world.assistant("claude").await);
+    let group = world.sim.create_group("Patients", &[ILSE, KOFI, "me"]).unwrap();
+    let original = world.sim.say(Say::text(KOFI, "a zugzwang").to("Patients")).unwrap();
+    let copy = wa::Message { conversation: Some("a zugzwang".into()), ..Default::default() };
+    let context = wa::ContextInfo {
+        remote_jid: Some(group.to_string()),
+        participant: Some(world.sim.addresses(KOFI).unwrap().1.to_string()),
+        stanza_id: Some(original.id),
+        quoted_message: Some(copy.into()),
+        ..Default::default()
+    };
+    world.sim.say(Say::text(ILSE, "did you see").context(context)).unwrap();
+    world.sim.wait_acknowledged().unwrap();
+    let quoted = async |api: &Api| api.messages(ILSE).await.pop().unwrap().reply_to.unwrap().text;
+
+    world.cli(&["allow", ILSE]).ok();
+    assert_eq!([quoted(&owner).await, quoted(&assistant).await], ["a zugzwang", ""]);
+    world.cli(&["allow", group.as_str()]).ok();
+    assert_eq!(quoted(&assistant).await, "a zugzwang");
 }

@@ -37,8 +37,9 @@ async fn a_late_mapping_merges_two_chats_with_their_ids_and_rules() {
         world.say(Say::text(ILSE, "by lid"));
     }
     let assistant = world.assistant("helper").await;
-    let before = assistant.messages(lid.as_str()).await;
+    let before = api.messages(lid.as_str()).await;
     assert_eq!((before.len(), api.chats().await.len()), (4, 2));
+    assert!(assistant.chats().await.is_empty());
 
     world.sim.set_addressing(ILSE, Addressing::Lid).unwrap();
     world.say(Say::text(ILSE, "with both"));
