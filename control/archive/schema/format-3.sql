@@ -28,6 +28,14 @@ CREATE TABLE looked_up (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX chat_imported ON chat (id) WHERE address LIKE '%@import'; -- read for every call by an assistant
+-- An imported chat is hidden by a denied chat's name, and stays so when that name changes.
+CREATE TRIGGER denied_chat_renamed AFTER UPDATE OF saved_name, subject, business_name, push_name ON chat
+WHEN OLD.name != coalesce(NEW.name, '') AND EXISTS (SELECT 1 FROM chat INDEXED BY chat_imported WHERE address LIKE '%@import' AND id != 1) BEGIN
+    INSERT INTO access_rule SELECT address, 1 FROM chat c
+    WHERE address LIKE '%@import' AND id != 1 AND lower(name) = lower(OLD.name)
+      AND NOT EXISTS (SELECT 1 FROM access_rule WHERE address = c.address)
+      AND EXISTS (SELECT 1 FROM access_rule JOIN address USING (address) WHERE chat = OLD.id AND level = 1);
+END;
 
 -- A message is hidden once its timer has run out, and erased once the server's clock agrees.
 ALTER TABLE expiry ADD COLUMN passed INTEGER NOT NULL DEFAULT 0;

@@ -83,6 +83,8 @@ impl View<'_> {
             Caller::Owner => problem.to_string(),
             _ => problem.in_public(),
         });
+        let broken = self.settings.config_problem.as_ref().and_then(|_| self.broken_config());
+        let problem = broken.map(|refusal| refusal.reason).or(problem);
         Ok(SendingState {
             barred: if self.scope.is_everything() { bars.barred.clone() } else { Vec::new() },
             problem: problem.unwrap_or_default(),

@@ -84,7 +84,7 @@ impl<'a> View<'a> {
             .or(guard::switches(Switch::load(self.db)?.enabled, self.is_paused())))
     }
 
-    fn broken_config(&self) -> Option<Refusal> {
+    pub(crate) fn broken_config(&self) -> Option<Refusal> {
         let reason = match self.settings.config_problem {
             None => return self.settings.is_being_saved.then(|| being_saved("config.toml")),
             Some(_) if !self.parts.never_send.is_in_place() => {

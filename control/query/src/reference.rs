@@ -60,7 +60,9 @@ impl Reader<'_> {
         };
         // The address that the quote gave is not kept, and the one on file may be a hidden chat's.
         let outsider = || Person { name: "someone".to_owned(), ..Person::default() };
-        let person = self.referred_to(author.0, chat)?.unwrap_or_else(outsider);
+        let person = self.referred_to(author.0, chat)?;
+        let is_from_outside = is_elsewhere || person.is_none();
+        let person = person.unwrap_or_else(outsider);
         let mut quote = Quote {
             id: String::new(),
             whatsapp_id: wire_id.0,
@@ -75,7 +77,7 @@ impl Reader<'_> {
             Some(original) if !is_elsewhere => self.quote_original(&mut quote, chat, original)?,
             Some(original) if self.is_hidden(original)? => quote.text.clear(),
             // A private reply carries a copy of words from a chat that the caller may not see.
-            None if is_elsewhere && !self.scope.is_everything() => quote.text.clear(),
+            None if is_from_outside && !self.scope.is_everything() => quote.text.clear(),
             _ => {}
         }
         message.reply_to = Some(quote);

@@ -33,30 +33,53 @@ pub(crate) fn fingerprint(text: &str) -> u64 {
     hasher.finish()
 }
 
-/// Whether `found` of `offered` is enough, which a source that offers few must have all of.
-fn is_enough(found: usize, offered: usize, enough: usize) -> bool {
-    found > 0 && found >= enough.min(offered)
+/// The messages that a source and a chat have in common.
+#[derive(Clone, Copy, Default)]
+struct Shared {
+    count: usize,
+    /// One is not the owner's, who may have written the same to several people.
+    has_theirs: bool,
 }
 
-/// How many of `probes` are in `chat` at their time, or with `any_zone` at that time in some zone.
-fn found(db: &Connection, chat: ChatRow, probes: &[Probe], any_zone: bool) -> Result<usize> {
-    let mut select = db.prepare_cached(
-        "SELECT id FROM message WHERE chat = ?1 AND id BETWEEN ?2 AND ?3 AND coalesce(text, '') = ?4 AND NOT notice",
-    )?;
-    let (width, mut rows) = (if any_zone { WIDEST } else { 0 }, HashSet::new());
+/// Whether the message `m` is from the other side of its chat.
+const IS_THEIRS: &str =
+    "m.sender = m.chat OR m.sender > 1 AND (SELECT kind FROM chat WHERE id = m.chat) != 1";
+
+impl Shared {
+    fn add(&mut self, is_theirs: bool) {
+        self.count += 1;
+        self.has_theirs |= is_theirs;
+    }
+
+    /// Of `offered` messages, `enough` will do, or all if they are fewer. The owner's alone must be all.
+    fn is_enough(self, offered: usize, enough: usize) -> bool {
+        let least = if self.has_theirs { enough.min(offered) } else { ENOUGH_SHORT.max(offered) };
+        self.count >= least
+    }
+}
+
+/// Those of `probes` that are in `chat` at their time, or with `any_zone` at that time in some zone.
+fn found(db: &Connection, chat: ChatRow, probes: &[Probe], any_zone: bool) -> Result<Shared> {
+    let mut select = db.prepare_cached(&format!(
+        "SELECT id, {IS_THEIRS} FROM message m
+         WHERE chat = ?1 AND id BETWEEN ?2 AND ?3 AND coalesce(text, '') = ?4 AND NOT notice",
+    ))?;
+    let width = if any_zone { WIDEST } else { 0 };
+    let (mut rows, mut shared) = (HashSet::new(), Shared::default());
     for Probe { seconds, text, .. } in probes {
         let first = MessageRow::first_at(seconds - width - SLACK.1);
         let last = MessageRow::last_at(seconds + width + SLACK.1);
-        for row in select.query_map((chat, first, last, text), |row| row.get::<_, MessageRow>(0))? {
-            let row = row?;
+        for row in select.query_map((chat, first, last, text), |row| row.try_into())? {
+            let (row, is_theirs): (MessageRow, bool) = row?;
             if (seconds - row.time() + SLACK.1).rem_euclid(QUARTER) <= 2 * SLACK.1
                 && rows.insert(row)
             {
+                shared.add(is_theirs);
                 break;
             }
         }
     }
-    Ok(rows.len())
+    Ok(shared)
 }
 
 impl Known<'_> {
@@ -89,14 +112,22 @@ impl Known<'_> {
 
     /// The one chat called `name` that holds enough of these telling texts, for a source without times to go by.
     pub fn namesake_with_texts(&self, name: &str, texts: &[String]) -> Result<Option<String>> {
-        let sql = "SELECT 1 FROM message WHERE chat = (SELECT chat FROM address WHERE address = ?1) AND text = ?2";
+        let sql = format!(
+            "SELECT max({IS_THEIRS}) FROM message m
+             WHERE chat = (SELECT chat FROM address WHERE address = ?1) AND text = ?2"
+        );
         let mut fitting = Vec::new();
         for address in self.namesakes(name)? {
-            let held = self.archive.read(|db| -> Result<usize> {
-                let mut select = db.prepare_cached(sql)?;
-                texts.iter().map(|text| Ok(usize::from(select.exists((&address, text))?))).sum()
+            let shared = self.archive.read(|db| -> Result<Shared> {
+                let (mut select, mut shared) = (db.prepare_cached(&sql)?, Shared::default());
+                for text in texts {
+                    let held: Option<bool> =
+                        select.query_one((&address, text), |row| row.get(0))?;
+                    held.into_iter().for_each(|is_theirs| shared.add(is_theirs));
+                }
+                Ok(shared)
             })?;
-            fitting.extend(is_enough(held, texts.len(), ENOUGH_SHORT).then_some(address));
+            fitting.extend(shared.is_enough(texts.len(), ENOUGH_SHORT).then_some(address));
         }
         Ok(fitting.pop().filter(|_| fitting.is_empty()))
     }
@@ -112,9 +143,10 @@ fn shares_messages(db: &Connection, chat: ChatRow, sample: &Sample) -> Result<bo
         select.query_map((chat, 10 * OPENING), |row| row.get(0))?.collect::<Result<_, _>>()?;
     let telling: HashSet<_> = own.iter().filter(|text| text.len() >= TELLING_BYTES).collect();
     let in_source = telling.iter().filter(|text| texts.contains(&fingerprint(text))).count();
-    let (at_their_time, offered) =
-        (found(db, chat, probes, true)?, probes.len().min(telling.len()));
-    Ok(is_enough(at_their_time, offered, ENOUGH_TELLING)
-        || is_enough(found(db, chat, opening, false)?, opening.len().min(own.len()), ENOUGH_SHORT)
+    let (at_their_time, first) = (found(db, chat, probes, true)?, found(db, chat, opening, false)?);
+    let adds_nothing = (1..OPENING).contains(&opening.len()) && first.count == opening.len();
+    Ok(adds_nothing
+        || at_their_time.is_enough(probes.len().min(telling.len()), ENOUGH_TELLING)
+        || first.count > 1 && first.is_enough(opening.len().min(own.len()), ENOUGH_SHORT)
         || in_source >= ENOUGH_SHORT && in_source * 10 >= telling.len() * 9)
 }

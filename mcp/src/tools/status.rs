@@ -60,10 +60,8 @@ impl Action for Status {
             }
         )?;
         for finding in doctor.findings.iter().filter(|finding| finding.severity() != Severity::Ok) {
-            page.say(&format!(
-                "Trouble with {}: {} {}",
-                finding.check, finding.detail, finding.remedy
-            ));
+            let detail = finding.detail.trim_end_matches('.');
+            page.say(&format!("Trouble with {}: {detail}. {}", finding.check, finding.remedy));
         }
         match status.accounts.len() {
             0 => page.say("No account is linked. The owner links one with `waxwing link`."),

@@ -45,7 +45,12 @@ impl World {
         let chat = say.to.map_or(Ok(Chat::Peer), |to| self.named_chat(owner, &to))?;
         self.puppet(from)?;
         if let Some(quoted) = &say.reply_to {
-            content::set_context(&mut message, self.quote(from.person, &chat, quoted)?);
+            let mut context = self.quote(from.person, &chat, quoted)?;
+            // A private reply names the group that it answers.
+            if quoted.chat.is_group() && self.named_chat(owner, quoted.chat.as_str())? != chat {
+                context.remote_jid = Some(quoted.chat.to_string());
+            }
+            content::set_context(&mut message, context);
         }
         let (kind, media_type) = content::stanza_type(&message);
         let is_add_on = kind == "reaction" || message.poll_update_message.is_some();

@@ -12,7 +12,11 @@ use crate::terminal::{Page, note};
 
 /// Says what an answer may be missing, ahead of the answer.
 pub fn warn_of_gaps(coverage: Option<&Coverage>) {
-    coverage.iter().flat_map(|coverage| &coverage.gaps).for_each(|gap| note(&gap.description));
+    let gaps = coverage.iter().flat_map(|coverage| &coverage.gaps);
+    let mut notes = Vec::from_iter(gaps.map(|gap| &gap.description));
+    // Gaps within one minute read the same.
+    notes.dedup();
+    notes.into_iter().for_each(|text| note(text));
 }
 
 /// A message's id, at a terminal cut to a start that the service accepts in its place.

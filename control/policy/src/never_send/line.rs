@@ -12,16 +12,19 @@ use super::Directory;
 use super::numbers::{Finder, Target};
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
+/// Word processors and notes apps use the unusual ones.
+const LINE_ENDS: [char; 7] = ['\n', '\r', '\u{c}', '\u{b}', '\u{85}', '\u{2028}', '\u{2029}'];
 const QUOTES: [char; 7] = ['"', '\'', '“', '”', '„', '«', '»'];
 /// The most cells, and the most `#`, that one name is taken to have.
 const MOST_PARTS: usize = 8;
 const EXCERPT_CHARS: usize = 100;
 
 /// A header names a column of names or numbers. Its other columns hold notes.
-const COLUMN_WORDS: &str = "name names contact contacts number numbers phone phones telephone tel mobile cell \
-    whatsapp chat id jid nom nombre nome naam nummer numero telefon telefono telefone telefoon handy celular movil";
+const NAME_WORDS: &str = "name names contact contacts chat id jid nom nombre nome naam";
+const NUMBER_WORDS: &str = "number numbers phone phones telephone tel mobile cell whatsapp nummer numer numero \
+    telefon telefono telefone telefoon handy celular movil puhelin телефон номер τηλεφωνο 电话 電話 手机 전화 هاتف رقم טלפון";
 const OTHER_HEADER_WORDS: &str = "first last full display group or and note notes comment comments reason why \
-    date added label tag email e mail country";
+    date added label tag email e mail country value type 1 2 3";
 
 #[derive(Default)]
 pub struct Line {
@@ -49,17 +52,22 @@ impl Line {
 pub fn read(text: &str, country: Option<&str>, directory: &Directory) -> Vec<Line> {
     let text = text.replace("\r\n", "\n");
     let mut reader = Reader { finder: Finder { country, directory }, note_columns: Vec::new() };
-    let written = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !line.trim().is_empty());
+    let written = (1..).zip(text.split(LINE_ENDS)).filter(|(_, line)| !line.trim().is_empty());
     let mut lines = Vec::from_iter(written.map(|(number, line)| reader.line(number, line)));
 
-    // A header in words that we do not know is told by the row below it.
+    // A header with words that we do not know is told by its word for the number below it.
     let mut rows = lines.iter_mut().filter(|line| !is_blank(body(&fold(&line.text))));
     if let (Some(first), Some(second)) = (rows.next(), rows.next()) {
-        let columns = cells(&first.text).len();
-        first.is_understood |= columns > 1
-            && columns == cells(&second.text).len()
-            && !second.targets.is_empty()
-            && !first.text.contains(char::is_numeric)
+        let (above, below) = (fold(&first.text), fold(&second.text));
+        let (heads, values) = (cells(&above), cells(&below));
+        let heads_number = |(head, value): (&Range<usize>, &Range<usize>)| {
+            let mut words = words(&above[head.clone()]);
+            words.any(|word| NUMBER_WORDS.split(' ').any(|own| word.contains(own)))
+                && reader.finder.targets(&below[value.clone()]).is_some_and(|it| !it.is_empty())
+        };
+        first.is_understood |= heads.len() > 1
+            && heads.iter().zip(&values).any(heads_number)
+            && above.matches(char::is_numeric).count() <= heads.len()
             && first.mentioned.is_empty()
             && !first.unknown.iter().any(|cell| directory.has_name_like(cell));
     }
@@ -78,36 +86,60 @@ impl Reader<'_> {
             Line { number, text: written.trim_matches(' ').to_owned(), ..Line::default() };
         let folded = fold(written);
         let (whole, body) = (folded.trim_matches(' '), without_bullet(body(&folded)));
+        let ends = comment_marks(whole).take(MOST_PARTS).chain([whole.len()]);
+        line.targets = self.targets_after_doubtful_mark(whole);
         if is_blank(body) {
             // A group can be called "#1 Fans".
-            self.take_labels(&mut line, whole, &[Range { start: 0, end: whole.len() }]);
+            let is_numbered = without_bullet(whole) != whole && whole.starts_with('#');
+            for reading in ends.map(|end| &whole[..end]) {
+                let parts = if is_numbered { cells(reading) } else { Vec::new() };
+                self.take_labels(&mut line, reading, &parts);
+                for text in [reading, without_bullet(reading)] {
+                    self.take_labels(&mut line, text, &[Range { start: 0, end: text.len() }]);
+                }
+            }
             return Line { is_understood: true, ..line };
         }
-        let ends = comment_marks(whole).take(MOST_PARTS).chain([whole.len()]);
         for reading in ends.flat_map(|end| [&whole[..end], without_bullet(&whole[..end])]) {
             self.take_names(&mut line, reading);
         }
         line.is_name = !line.names.is_empty();
 
         let parts = cells(body);
-        let mut is_sound = true;
+        let (mut is_sound, mut targets) = (true, Vec::new());
         // Quotes may hold several numbers.
         for cell in body.split(SEPARATORS) {
             let found = self.finder.targets(cell);
             is_sound &= found.is_some();
-            line.targets.extend(found.into_iter().flatten());
+            targets.extend(found.into_iter().flatten());
         }
-        if !line.targets.is_empty() {
+        if !targets.is_empty() {
             self.take_labels(&mut line, body, &parts);
         }
-        line.is_understood = line.is_name
-            || is_sound && (!line.targets.is_empty() || self.take_header(body, &parts));
+        let has_words = body.contains(char::is_alphabetic);
+        let is_entry = targets.iter().any(|it| !has_words || self.finder.is_surely_someone(it));
+        line.targets.extend(targets);
+        line.is_understood =
+            line.is_name || is_sound && (is_entry || self.take_header(body, &parts));
         if !line.is_understood {
             let texts = parts.iter().take(MOST_PARTS).map(|part| &body[part.clone()]).chain([body]);
             let short = |text: &str| unquoted(text).chars().take(EXCERPT_CHARS).collect();
             line.unknown = texts.map(short).filter(|text: &String| !text.is_empty()).collect();
         }
         line
+    }
+
+    /// The `#` of "#1 +1202…" or of "Apt #B, +1202…" may not start a comment.
+    fn targets_after_doubtful_mark(&self, whole: &str) -> Vec<Target> {
+        let rest = without_bullet(whole);
+        let start = comment_marks(rest).next().filter(|_| !whole.starts_with('#')).unwrap_or(0);
+        let is_sure = |at: &usize| is_blank(&rest[..*at]) || rest[*at..].starts_with("# ");
+        let end = comment_marks(rest).find(is_sure).unwrap_or(rest.len());
+        if !whole.contains('#') || start == 0 && !whole.starts_with('#') {
+            return Vec::new();
+        }
+        let found = rest[start..end].split(SEPARATORS).filter_map(|cell| self.finder.targets(cell));
+        found.flatten().filter(|it| self.finder.is_surely_someone(it)).collect()
     }
 
     /// Takes the names of `reading`, if every cell of it is part of one.
@@ -141,19 +173,11 @@ impl Reader<'_> {
     }
 
     fn take_header(&mut self, body: &str, parts: &[Range<usize>]) -> bool {
-        let words = |text: &'_ str| {
-            Vec::from_iter(
-                text.split(|c: char| !c.is_alphanumeric())
-                    .filter(|it| !it.is_empty())
-                    .map(str::to_owned),
-            )
-        };
-        let is_in = |list: &str, word: &String| list.split_whitespace().any(|own| own == word);
-        let names_column = |text: &str| words(text).iter().any(|word| is_in(COLUMN_WORDS, word));
+        let is_in = |list: &str, word: &str| list.split(' ').any(|own| own == word);
+        let is_column_word = |word: &str| is_in(NAME_WORDS, word) || is_in(NUMBER_WORDS, word);
+        let names_column = |text: &str| words(text).any(is_column_word);
         let is_header = names_column(body)
-            && words(body)
-                .iter()
-                .all(|it| is_in(COLUMN_WORDS, it) || is_in(OTHER_HEADER_WORDS, it));
+            && words(body).all(|it| is_column_word(it) || is_in(OTHER_HEADER_WORDS, it));
         if is_header {
             let is_note =
                 |cell: &str| !names_column(cell) && !cell.contains("group") && !is_blank(cell);
@@ -161,6 +185,10 @@ impl Reader<'_> {
         }
         is_header
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// Where a comment could start. In "Flat #3" none does.
@@ -182,10 +210,11 @@ fn is_blank(text: &str) -> bool {
     text.chars().all(|c| c.is_whitespace() || c.is_ascii_punctuation() || QUOTES.contains(&c))
 }
 
-/// Without the "- ", "2. " or "[x] " of a list.
+/// Without the "- ", "2. ", "#2 " or "[x] " of a list.
 fn without_bullet(line: &str) -> &str {
     let Some((first, rest)) = line.trim_start().split_once(' ') else { return line };
     let count = first.strip_suffix(['.', ')']).filter(|count| count.len() <= 3);
+    let count = count.or(first.strip_prefix('#').filter(|count| count.len() <= 2));
     let is_bullet = ["-", "*", "•", "·", "◦", "[x]"].contains(&first)
         || count
             .is_some_and(|count| !count.is_empty() && count.bytes().all(|it| it.is_ascii_digit()));

@@ -18,11 +18,8 @@ use self::directory::Person;
 pub use self::directory::{Binding, Directory, version};
 use self::line::Line;
 pub use self::numbers::same_line;
-use self::numbers::{Target, spellings};
+use self::numbers::{TELLING_DIGITS, Target, spellings};
 use crate::guard_file::Content;
-
-/// With this many digits, a known number that ends in an entry is taken to be the one meant.
-const TELLING_DIGITS: usize = 9;
 
 /// What the file comes to, given who is known.
 #[derive(Default)]

@@ -7,6 +7,8 @@ use super::Directory;
 
 pub const SHORTEST: usize = 7;
 const LONGEST: usize = 15;
+/// Fewer digits without a country could as well be a date or a reference.
+pub const TELLING_DIGITS: usize = 9;
 /// After a `+`, fewer digits than this among words are part of a label.
 const FEWEST_DIGITS: usize = 5;
 /// No number is written in more groups of digits.
@@ -87,7 +89,8 @@ impl Finder<'_> {
             let number = phone::parse(&run[..end], self.country).ok()?;
             self.is_whole(&number).then_some((end, number))
         };
-        let mut numbers = Vec::from_iter(ends.take(MOST_GROUPS).filter_map(whole));
+        let ends = Vec::from_iter(ends.take(MOST_GROUPS));
+        let mut numbers = Vec::from_iter(ends.iter().copied().filter_map(whole));
         let end = numbers.last().map(|(end, _)| *end);
         // In some countries a note such as "(2)" could also be the number's last digit.
         let is_note = |after: &str| after.starts_with(" (") || after.starts_with(" - ");
@@ -95,16 +98,47 @@ impl Finder<'_> {
         targets.extend(numbers.into_iter().map(|(_, number)| Target::Number(number)));
 
         let mut is_understood = end.is_some();
+        let (mut is_known, mut is_mistyped) = (false, false);
         if !run.starts_with('+') {
-            for written in [Some(run), end.map(|end| &run[..end])].into_iter().flatten() {
-                let digits = digits(written).trim_start_matches('0').to_owned();
+            let before_note = ends.into_iter().filter(|own| is_note(&run[*own..]));
+            for own in before_note.chain(end).chain([run.len()]) {
+                let written = digits(&run[..own]);
+                let abroad = written.strip_prefix("011").or(written.strip_prefix("00"));
+                let abroad = abroad.filter(|rest| self.is_whole(rest));
+                let digits = abroad.unwrap_or(written.trim_start_matches('0')).to_owned();
                 if (SHORTEST..=LONGEST).contains(&digits.len()) {
+                    is_known |= self.is_known(&digits);
+                    is_mistyped |= self.is_mistyped(&digits);
+                    is_understood |= abroad.is_some() || self.country.is_none();
                     targets.push(Target::Ending { digits, lacks_country: end.is_none() });
-                    is_understood = true;
                 }
             }
         }
-        is_understood.then(|| &run[end.unwrap_or(run.len())..])
+        (is_known || is_understood && !is_mistyped).then(|| &run[end.unwrap_or(run.len())..])
+    }
+
+    /// Whether the words beside `target` can be taken for its label.
+    pub fn is_surely_someone(&self, target: &Target) -> bool {
+        match target {
+            Target::Ending { digits, .. } => {
+                digits.len() >= TELLING_DIGITS || self.is_known(digits)
+            }
+            Target::Number(_) | Target::Address(_) => true,
+        }
+    }
+
+    fn is_known(&self, ending: &str) -> bool {
+        self.directory.ending_in(ending).next().is_some()
+    }
+
+    /// Whether one digit more or fewer would make it the end of a known number.
+    fn is_mistyped(&self, digits: &str) -> bool {
+        (1..=digits.len()).any(|at| {
+            let (before, after) = digits.split_at(at);
+            let longer = (0..10).map(|digit| format!("{before}{digit}{after}"));
+            let mut near = longer.chain(after.get(1..).map(|rest| format!("{before}{rest}")));
+            near.any(|near| near.len() >= TELLING_DIGITS && self.is_known(&near))
+        })
     }
 
     fn is_whole(&self, digits: &str) -> bool {

@@ -62,7 +62,15 @@ fn every_spelling_bars_that_number_and_no_other() {
         "447700900123@c.us",
         "https://wa.me/447700900123",
         "name;number\r\"Sam\";\"+44 7700 900123\"\r",
-        "Wer,Erreichbar unter\nSam,+447700900123",
+        "Wer,Rufnummer privat\nSam,+447700900123",
+        "Имя;Телефон\nSam;+447700900123",
+        "First Name,Last Name,Phone 1 - Label,Phone 1 - Value\nSam,,Home,+447700900123",
+        "Sam 07700 900123",
+        "011 44 7700 900123",
+        "#1 +447700900123",
+        "+12025550100 Apt #B, +447700900123 # not +447700900124",
+        "# list\u{2028}+447700900123",
+        "+447700900123\n#+447700900124\n#447700900124\n# +447700900124",
         "| Name | Phone |\n|---|---|\n| Sam | +44 7700 900123 |",
         "1. Sam (flat 2): +44 7700 900123",
         "+447700900123 sam1990123@example.com 2026-01-31",
@@ -72,6 +80,10 @@ fn every_spelling_bars_that_number_and_no_other() {
     ] {
         for country in [None, Some("GB"), Some("US")] {
             let bars = bars(file, country);
+            if country == Some("US") && file.contains("07700") {
+                assert!(bars.problem.is_some(), "{file:?} is no American number");
+                continue;
+            }
             assert_eq!(bars.problem, None, "{file:?} {country:?}");
             assert!(holds(&bars, "447700900123@s.whatsapp.net"), "{file:?} {country:?}");
             assert!(!holds(&bars, "447700900124@s.whatsapp.net"), "{file:?} {country:?}");
@@ -94,6 +106,10 @@ fn a_known_name_bars_whoever_has_it_whatever_is_in_it_or_around_it() {
         ("+12025550171, Mum", &["Zora Quill", "Mum"]),
         ("Flat #3 # noisy", &["Flat #3"]),
         ("#1 Fans", &["#1 Fans"]),
+        ("#1 Fans # noisy", &["#1 Fans"]),
+        ("#1 Fans, Zora Quill", &["Zora Quill", "#1 Fans"]),
+        ("#2 Mum\n#3 is a rule", &["Mum"]),
+        ("+12025550171\u{b}Mum", &["Zora Quill", "Mum"]),
         ("Trip 2024 2025", &["Trip 2024 2025"]),
         ("🎉", &["🎉"]),
         ("Name\tReason\nMum\tasked me not to", &["Mum"]),
@@ -102,13 +118,13 @@ fn a_known_name_bars_whoever_has_it_whatever_is_in_it_or_around_it() {
         assert_eq!(barred(file), names, "{file:?}");
     }
     assert!(holds(&bars("Quentin", None), "880182@lid"));
+    assert!(holds(&bars("202-555-0171 (2)", None), "880171@lid"));
 }
 
 #[test]
-fn a_twin_number_and_one_that_lacks_its_last_digit_are_barred() {
+fn a_twin_number_is_barred() {
     assert!(holds(&bars("+55 11 95550 0123", None), "551155500123@s.whatsapp.net"));
     assert!(holds(&bars("+55 11 5550 0123", None), "5511955500123@s.whatsapp.net"));
-    assert!(holds(&bars("202 555 017", Some("US")), "12025550171@s.whatsapp.net"));
 }
 
 #[test]
@@ -129,12 +145,20 @@ fn any_other_entry_bars_everyone_and_is_named() {
         "Do not write to these",
         "zora@example.com",
         "12345",
+        "202 555 017",
+        "202-555-071",
+        "202 5555 0171",
+        "Zora Quill - blocked 31 01 2026",
+        "Zora Quil,,20260131",
+        "Class of 2019-2020",
+        "Zora Q (ex), do not contact",
     ] {
         let problem = bars(format!("# a list\n{entry}\nMum,+12025550173"), None).problem;
         let is_named =
             matches!(&problem, Some(Problem::Unknown { line: 2, text, .. }) if text == entry);
         assert!(is_named, "{entry:?}: {problem:?}");
     }
+    assert!(bars("07700 9001233", Some("GB")).problem.is_some());
     let problem = bars("Zora Quil", None).problem.unwrap();
     assert!(problem.to_string().contains("\"Zora Quill\" (+12025550171)"), "{problem}");
     assert!(!problem.in_public().contains("Zora"));

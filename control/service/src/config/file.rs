@@ -40,7 +40,8 @@ impl ConfigFile {
             tracing::warn!("cannot write config.toml: {error}");
         }
         let file = GuardFile::open(path);
-        let loaded = load(file.path(), file.snapshot(), &Config::default());
+        let copy = fs::read_to_string(copy_of(file.path())).unwrap_or_default();
+        let loaded = load(file.path(), file.snapshot(), &toml::from_str(&copy).unwrap_or_default());
         Self { file, loaded: Mutex::new(loaded), editing: Mutex::default() }
     }
 
@@ -93,6 +94,11 @@ impl ConfigFile {
     }
 }
 
+/// Where the last good settings outlast a restart.
+fn copy_of(path: &Path) -> PathBuf {
+    path.with_extension("last-good")
+}
+
 fn load(path: &Path, from: Snapshot, last_good: &Config) -> Loaded {
     let parsed = text_of(path, &from.content).and_then(|text| {
         // It may be a save that has stalled or failed.
@@ -102,7 +108,15 @@ fn load(path: &Path, from: Snapshot, last_good: &Config) -> Loaded {
                 path.display()
             ));
         }
-        toml::from_str(&text).map_err(|error| describe(path, &text, error.message(), error.span()))
+        let config: Config = toml::from_str(&text)
+            .map_err(|error| describe(path, &text, error.message(), error.span()))?;
+        if from.is_settled
+            && config.entries() != last_good.entries()
+            && let Err(error) = replace(&copy_of(path), &text)
+        {
+            tracing::warn!("cannot keep a copy of config.toml: {error}");
+        }
+        Ok(config)
     });
     let (config, problem): (Config, _) = match parsed {
         Ok(config) => (config, None),
@@ -216,6 +230,19 @@ mod tests {
             file.set("send.per_week", Some("1")).unwrap_err().message().contains("send.per_week")
         );
         assert_eq!(fs::read_to_string(file.file.path()).unwrap(), TEMPLATE);
+    }
+
+    #[test]
+    fn the_last_good_settings_outlast_a_restart() {
+        for damage in ["", "send.per_day = 3\ntypo = 1"] {
+            let (_directory, file) = file_with(None);
+            file.set("send.per_day", Some("3")).unwrap();
+            assert_eq!(file.current().problem, None);
+            fs::write(file.file.path(), damage).unwrap();
+            let in_force = ConfigFile::open(file.file.path().to_owned()).current();
+            assert!(in_force.problem.is_some());
+            assert_eq!(u32::from(in_force.config.send.per_day), 3);
+        }
     }
 
     #[test]

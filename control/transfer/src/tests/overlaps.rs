@@ -243,3 +243,16 @@ fn exports_of_one_name_with_only_short_texts_are_one_chat_only_if_they_begin_ali
     let chats = Vec::from_iter(account.messages().into_iter().map(|message| message.chat));
     assert!(chats[0] == chats[4] && chats[0] != chats[2], "{chats:?}");
 }
+
+#[test]
+fn a_greeting_that_went_to_two_namesakes_joins_nothing() {
+    let account = Account::new();
+    let me = ImportRequest { me: "Robin".into(), ..Default::default() };
+    let greeting = "25/12/2021, 09:00 - Robin: Merry Christmas to you and yours\n";
+    for (reply, request) in [("", me), ("thx", <_>::default()), ("you too", <_>::default())] {
+        let reply = format!("25/12/2021, 09:30 - Sam: {reply}!");
+        let path = account.file("WhatsApp Chat with Sam.txt", format!("{greeting}{reply}"));
+        assert_eq!(account.import_with(&path, request).unwrap().added, 2);
+    }
+    assert_eq!(account.count("SELECT count(DISTINCT chat) FROM message"), 3);
+}

@@ -104,6 +104,9 @@ async fn an_imported_chat_with_a_denied_persons_name_is_hidden_too() {
     assert_eq!(assistant.search("diagnosis").await.len(), 1);
     world.cli(&["deny", "+12025550143"]).ok();
     assert!(assistant.search("diagnosis").await.is_empty());
+    world.sim.save_contact("+12025550143", "Old GP").unwrap();
+    world.owner().await.until_message("+12025550143", |it| it.sender_name == "Old GP").await;
+    assert!(assistant.search("diagnosis").await.is_empty());
 }
 
 #[tokio::test]
@@ -112,15 +115,7 @@ async fn a_private_reply_shows_an_assistant_no_words_from_a_hidden_chat() {
     let (owner, assistant) = (world.owner().await, world.assistant("claude").await);
     let group = world.sim.create_group("Patients", &[ILSE, KOFI, "me"]).unwrap();
     let original = world.sim.say(Say::text(KOFI, "a zugzwang").to("Patients")).unwrap();
-    let copy = wa::Message { conversation: Some("a zugzwang".into()), ..Default::default() };
-    let context = wa::ContextInfo {
-        remote_jid: Some(group.to_string()),
-        participant: Some(world.sim.addresses(KOFI).unwrap().1.to_string()),
-        stanza_id: Some(original.id),
-        quoted_message: Some(copy.into()),
-        ..Default::default()
-    };
-    world.sim.say(Say::text(ILSE, "did you see").context(context)).unwrap();
+    world.sim.say(Say::text(ILSE, "did you see").reply_to(&original)).unwrap();
     world.sim.wait_acknowledged().unwrap();
     let quoted = async |api: &Api| api.messages(ILSE).await.pop().unwrap().reply_to.unwrap().text;
 
@@ -128,4 +123,9 @@ async fn a_private_reply_shows_an_assistant_no_words_from_a_hidden_chat() {
     assert_eq!([quoted(&owner).await, quoted(&assistant).await], ["a zugzwang", ""]);
     world.cli(&["allow", group.as_str()]).ok();
     assert_eq!(quoted(&assistant).await, "a zugzwang");
+
+    let outsiders = world.sim.say(Say::text(KOFI, "a zwischenzug")).unwrap();
+    world.sim.say(Say::text("me", "look").to(ILSE).reply_to(&outsiders)).unwrap();
+    world.sim.wait_acknowledged().unwrap();
+    assert_eq!([quoted(&owner).await, quoted(&assistant).await], ["a zwischenzug", ""]);
 }
