@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 use waxwing_api::time::Timestamp;
-use waxwing_api::{Attachment, Message};
+use waxwing_api::{Attachment, Message, MessageKind as Kind};
 use waxwing_archive::{Action, Content, Detail, NewMedia, NewQuote};
 
 use crate::record::{Download, address};
@@ -46,6 +46,17 @@ pub(super) fn of(message: Message, download: Option<Download>) -> Content {
             ..Detail::default()
         },
         ..Content::default()
+    }
+}
+
+/// Edits find their message by its real id, and apply only to some kinds. Any other message keeps
+/// its present wording, which replaying them would lose.
+pub(super) fn drop_inapplicable_edits(message: &mut Message, has_real_id: bool) {
+    use Kind::{Document, Event, Image, Poll, Text, Video};
+    let is_editable = matches!(message.kind(), Text | Image | Video | Document | Poll | Event);
+    if !(has_real_id && is_editable) {
+        message.edited |= is_editable && !message.earlier_versions.is_empty();
+        message.earlier_versions.clear();
     }
 }
 

@@ -162,6 +162,7 @@ impl Filer<'_, '_, '_> {
         let sender = self.sender(&message, chat, (!is_loose).then_some(&wire_id))?;
         self.complete_quote(chat, &mut message)?;
 
+        content::drop_inapplicable_edits(&mut message, !is_loose);
         let changes = content::changes(&mut message);
         let transcript = std::mem::take(&mut message.transcript);
         let flags = [

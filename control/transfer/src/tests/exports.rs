@@ -77,6 +77,23 @@ fn jsonl_imports_back_whole() {
 }
 
 #[test]
+fn jsonl_keeps_the_present_wording_where_edits_cannot_be_replayed() {
+    for (fields, text) in [
+        (r#""kind":"MESSAGE_KIND_TEXT""#, "at nine"),
+        (r#""senderName":"Ann""#, "at nine"),
+        (r#""whatsappId":"A1","kind":"MESSAGE_KIND_UNDECRYPTED""#, "at nine"),
+        (r#""whatsappId":"A1","kind":"MESSAGE_KIND_REVOKED""#, ""),
+    ] {
+        let wordings = r#""text":"at nine","earlierVersions":[{"text":"at eight"}]"#;
+        let line =
+            format!(r#"{{"chat":"{CHOIR}","time":"2024-05-01T10:00:00Z",{fields},{wordings}}}"#);
+        let account = Account::new();
+        account.import(&account.file("edited.jsonl", line));
+        assert_eq!(account.messages()[0].text, text, "{fields}");
+    }
+}
+
+#[test]
 fn a_bad_last_line_of_jsonl_imports_nothing() {
     let (lines, account) = (lively().export(ExportFormat::Jsonl), Account::new());
     let refusal = account.refusal(&account.file("cut.jsonl", &lines[..lines.len() - 9]));
