@@ -132,7 +132,8 @@ fn conversation(bytes: &[u8]) -> Vec<Event> {
         let sender = if key.from_me() { ME } else { key.participant() };
         let [chat, sender] = [key.remote_jid(), sender].map(|text| text.parse::<Jid>().ok());
         let envelope = Envelope {
-            time: info.message_timestamp() as i64,
+            // `core` reads no wider a time from a stanza.
+            time: (info.message_timestamp() as u32).into(),
             push_name: info.push_name.clone(),
             ..envelope(key.id(), chat?.bare(), sender?.bare())
         };
