@@ -228,6 +228,13 @@ impl Reader<'_> {
         {
             return Ok(Some(jid.bare().to_string()));
         }
+        // A chat on a server that we do not know is told from an e-mail address by being here.
+        if text.contains('@')
+            && waxwing_archive::chat_by_address(self.db, text)?
+                .is_some_and(|it| self.scope.sees(it.0))
+        {
+            return Ok(Some(text.to_owned()));
+        }
         Ok(self.number_in(text).ok().map(|digits| Jid::pn(&digits).to_string()))
     }
 

@@ -24,14 +24,15 @@ pub fn parse(text: &str, default_country: Option<&str>) -> Result<String, PhoneE
     let Written { digits, has_plus } = Written::read(text).ok_or(PhoneError::NotANumber)?;
     let country = default_country.filter(|code| !code.is_empty()).map(country).transpose()?;
     let number = match (has_plus, country) {
-        (true, _) => without_trunk_zero(digits),
+        (true, _) => digits,
         (false, Some(country)) => dialled_in(country, digits)?,
         (false, None) => match digits.strip_prefix("00") {
-            Some(rest) => without_trunk_zero(rest.to_owned()),
+            Some(rest) => rest.to_owned(),
             None if is_plainly_international(&digits) => digits,
             None => return Err(PhoneError::NoCountry),
         },
     };
+    let number = without_trunk_zero(number);
     if DIGITS.contains(&number.len()) && !number.starts_with('0') {
         Ok(number)
     } else {
@@ -123,7 +124,7 @@ fn without_trunk_zero(digits: String) -> String {
     let code = number.code().value();
     let has_trunk_zero = number_plan(code).is_some_and(|plan| plan.national_prefix() == Some("0"));
     match digits.strip_prefix(&format!("{code}0")) {
-        Some(national) if has_trunk_zero => format!("{code}{national}"),
+        Some(national) if has_trunk_zero => format!("{code}{}", national.trim_start_matches('0')),
         _ => digits,
     }
 }
@@ -146,6 +147,7 @@ mod tests {
             ("+44 7700 900123", None, "447700900123"),
             ("+44 (0)7700-900123", None, "447700900123"),
             ("+44 07700 900123", Some("US"), "447700900123"),
+            ("44 07700 900123", None, "447700900123"),
             ("0044 7700 900123", None, "447700900123"),
             ("447700900123", Some("US"), "447700900123"),
             ("447700900123", Some("GB"), "447700900123"),

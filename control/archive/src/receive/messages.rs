@@ -142,7 +142,7 @@ impl Tx<'_> {
         if let (Some(seconds), Some(set_at)) = (post.timer, post.timer_set_at)
             && self.facts(arrival.chat)?.kind == ChatKind::Direct
         {
-            self.set_timer(arrival.chat, seconds, set_at.min(arrival.time) - 1)?;
+            self.set_timer(arrival.chat, seconds, set_at.min(arrival.time).saturating_sub(1))?;
         }
         let mut message = arrival.message(post.content);
         message.flags = Flags::HIDDEN.when(post.hidden);

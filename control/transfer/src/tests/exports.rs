@@ -77,6 +77,14 @@ fn jsonl_imports_back_whole() {
 }
 
 #[test]
+fn a_chat_on_an_unknown_server_is_exported_too() {
+    let account = Account::new();
+    let line = r#"{"chat":"1@msgr","time":"2024-05-01T10:00:00Z","text":"from afar"}"#;
+    account.import(&account.file("afar.jsonl", line));
+    assert!(account.export(ExportFormat::Txt).contains("from afar"));
+}
+
+#[test]
 fn jsonl_keeps_the_present_wording_where_edits_cannot_be_replayed() {
     for (fields, text) in [
         (r#""kind":"MESSAGE_KIND_TEXT""#, "at nine"),
