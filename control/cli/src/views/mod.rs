@@ -16,7 +16,7 @@ pub fn warn_of_gaps(coverage: Option<&Coverage>) {
     let mut notes = Vec::from_iter(gaps.map(|gap| &gap.description));
     // Gaps within one minute read the same.
     notes.dedup();
-    notes.into_iter().for_each(|text| note(text));
+    notes.into_iter().for_each(note);
 }
 
 /// A message's id, at a terminal cut to a start that the service accepts in its place.
