@@ -1,10 +1,11 @@
-//! Turns voice notes and documents into text, and decodes pictures.
+//! Turns voice notes and documents into text, and reads what sending needs of pictures and videos.
 //!
 //! The files come from strangers and the parsers are large, so this runs only in a worker process:
 //! the service writes a [`Job`] a line to its standard input and reads an answer a line back.
 
 mod documents;
 pub mod picture;
+pub mod playable;
 mod speech;
 
 use std::{
@@ -42,6 +43,8 @@ pub enum Job {
         bytes: picture::Bytes,
         purpose: picture::Purpose,
     },
+    /// Answered with a [`playable::Playable`], none, or a [`Failure`].
+    Playable(playable::Recording),
 }
 
 /// A document's pages, or a transcript as one page.
@@ -94,6 +97,11 @@ fn answer_jobs() -> io::Result<()> {
                 serde_json::to_string(
                     &picture::prepare(&bytes.0, purpose).map_err(Failure::damaged),
                 )
+            }
+            Job::Playable(recording) => {
+                limit_memory(MEMORY);
+                let failed = |error: io::Error| Failure::File(error.to_string());
+                serde_json::to_string(&playable::read(&recording).map_err(failed))
             }
         };
         writeln!(io::stdout(), "{}", answer?)?;

@@ -4,28 +4,24 @@
 //! or show in the chat goes as a document.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lofty::config::ParseOptions;
-use lofty::file::{AudioFile, FileType, TaggedFileExt};
-use lofty::probe::Probe;
-use re_mp4::{BoxHeader, BoxType, MoovBox, ReadBox, skip_box};
 use sha2::{Digest as _, Sha256};
 use waxwing_api::OutgoingFile;
 use waxwing_api::outgoing_file::Form as Asked;
 use waxwing_extract::picture::Picture;
+use waxwing_extract::playable::{Playable, Recording};
 use waxwing_policy::usage::Digest;
 
-use crate::{DecodePicture, Error};
+use crate::{Decoder, Error};
 
 pub const LARGEST_FILE: u64 = 2 << 30;
-/// Photos and movie headers are read whole; everything else passes through in pieces.
+/// Photos are read whole; everything else passes through in pieces.
 const LARGEST_IN_MEMORY: u64 = 64 << 20;
 const PIECE: usize = 256 << 10;
-const OPUS: &str = "audio/ogg; codecs=opus";
 
 pub struct Attachment {
     source: Arc<Source>,
@@ -78,9 +74,10 @@ pub fn open(path: &Path) -> Result<File, Error> {
 }
 
 impl Attachment {
-    pub fn read(file: File, asked: &OutgoingFile, decode: &DecodePicture) -> Result<Self, Error> {
+    pub fn read(file: File, asked: &OutgoingFile, decoder: &dyn Decoder) -> Result<Self, Error> {
         let unreadable = |error| Error::Invalid(format!("cannot read {}: {error}", asked.path));
-        let size = file.metadata().map_err(unreadable)?.len();
+        let found = file.metadata().map_err(unreadable)?;
+        let (size, path) = (found.len(), PathBuf::from(&asked.path));
         if !(1..=LARGEST_FILE).contains(&size) {
             let problem = if size == 0 { "is empty" } else { "is larger than the limit of 2 GiB" };
             return Err(Error::Invalid(format!("{} {problem}", asked.path)));
@@ -97,17 +94,28 @@ impl Attachment {
             }
             let mut bytes = Vec::new();
             let sha256 = copy(&file, size, &mut bytes).map_err(unreadable)?;
-            let picture =
-                decode(bytes.clone()).map_err(|error| unfit(format!("cannot be read: {error}")))?;
+            let picture = decoder
+                .picture(bytes.clone())
+                .map_err(|error| unfit(format!("cannot be read: {error}")))?;
             return Ok(Self::photo(bytes, picture, sha256, name, mime));
         }
-        let playable = match mime {
-            _ if asked == Asked::Document => None,
-            "video/mp4" | "video/x-m4v" => video(&file, size),
-            _ if mime.starts_with("audio/") => audio(&file),
-            _ => None,
+        let is_movie = ["video/mp4", "video/x-m4v"].contains(&mime);
+        let playable = if asked != Asked::Document && (is_movie || mime.starts_with("audio/")) {
+            let recording = Recording { path, identity: (found.dev(), found.ino()), is_movie };
+            let unfit = |why| Error::Invalid(format!("{name}: {why}; send it as a document"));
+            decoder.playable(recording).map_err(unfit)?
+        } else {
+            None
         };
-        let (form, mime) = playable.unwrap_or((Form::Document, mime));
+        let (form, mime) = match playable {
+            Some(Playable::Video { width, height, seconds }) => {
+                (Form::Video { width, height, seconds }, "video/mp4".to_owned())
+            }
+            Some(Playable::Audio { seconds, voice, mime }) => {
+                (Form::Audio { seconds, voice }, mime)
+            }
+            None => (Form::Document, mime.to_owned()),
+        };
         if asked == Asked::Voice && !matches!(form, Form::Audio { voice: true, .. }) {
             return Err(Error::Invalid(
                 "a voice note must be mono Ogg Opus; convert the file with \
@@ -117,7 +125,7 @@ impl Attachment {
         }
         let sha256 = copy(&file, size, &mut io::sink()).map_err(unreadable)?;
         let source = Source::Disk(file).into();
-        Ok(Self { source, size, sha256, name, mime: mime.to_owned(), form })
+        Ok(Self { source, size, sha256, name, mime, form })
     }
 
     fn photo(bytes: Vec<u8>, picture: Picture, sha256: Digest, name: String, mime: &str) -> Self {
@@ -173,58 +181,4 @@ fn type_of(file: &File, name: &str) -> io::Result<&'static str> {
         Some(kind) => kind.mime_type(),
         None => by_name.unwrap_or("application/octet-stream"),
     })
-}
-
-fn from_start(mut file: &File) -> Option<BufReader<&File>> {
-    file.rewind().ok().map(|()| BufReader::new(file))
-}
-
-fn video(file: &File, size: u64) -> Option<(Form, &'static str)> {
-    let movie = movie_header(file, size)?;
-    let Some(track) =
-        movie.traks.iter().find(|track| track.mdia.hdlr.handler_type.value == *b"vide")
-    else {
-        return audio(file);
-    };
-    let (width, height) = (track.tkhd.width.value().into(), track.tkhd.height.value().into());
-    let is_turned = track.tkhd.matrix.b != 0;
-    let (width, height) = if is_turned { (height, width) } else { (width, height) };
-    let seconds =
-        whole_seconds(movie.mvhd.duration as f64 / f64::from(movie.mvhd.timescale.max(1)));
-    Some((Form::Video { width, height, seconds }, "video/mp4"))
-}
-
-fn audio(file: &File) -> Option<(Form, &'static str)> {
-    let probe = Probe::new(from_start(file)?).options(ParseOptions::new().read_tags(false));
-    let sound = probe.guess_file_type().ok()?.read().ok()?;
-    let mime = match sound.file_type() {
-        FileType::Opus => OPUS,
-        FileType::Mpeg => "audio/mpeg",
-        FileType::Mp4 => "audio/mp4",
-        FileType::Aac => "audio/aac",
-        _ => return None,
-    };
-    let voice = mime == OPUS && sound.properties().channels() == Some(1);
-    let seconds = whole_seconds(sound.properties().duration().as_secs_f64());
-    Some((Form::Audio { seconds, voice }, mime))
-}
-
-/// The header alone. Reading the whole movie would list as many samples as the file claims to have.
-fn movie_header(file: &File, length: u64) -> Option<MoovBox> {
-    let mut file = from_start(file)?;
-    loop {
-        match BoxHeader::read(&mut file)
-            .ok()
-            .filter(|header| (8..=length).contains(&header.size))?
-        {
-            BoxHeader { name: BoxType::MoovBox, size: size @ ..=LARGEST_IN_MEMORY } => {
-                return MoovBox::read_box(&mut file, size).ok();
-            }
-            BoxHeader { size, .. } => skip_box(&mut file, size).ok()?,
-        }
-    }
-}
-
-fn whole_seconds(seconds: f64) -> u32 {
-    (seconds.round() as u32).max(1)
 }

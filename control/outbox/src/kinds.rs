@@ -75,7 +75,7 @@ impl Composer<'_> {
 
     /// Audio has no place for the robot, so only the owner sends it as such.
     fn attach(&self, file: File, asked: &OutgoingFile) -> Result<Content> {
-        let mut file = Attachment::read(file, asked, &self.view.parts.decode_picture)?;
+        let mut file = Attachment::read(file, asked, &*self.view.parts.decoder)?;
         if !self.view.caller.is_owner() && !file.form.takes_caption() {
             ensure(
                 asked.form() != FileForm::Voice,

@@ -34,6 +34,7 @@ use waxwing_api::Home;
 use waxwing_archive::Archive;
 use waxwing_core::Client;
 use waxwing_extract::picture::Picture;
+use waxwing_extract::playable::{Playable, Recording};
 use waxwing_policy::guard_file::SETTLING;
 use waxwing_policy::{Caller, Scripts, SendConfig};
 
@@ -56,14 +57,18 @@ pub struct Settings {
     pub agent_socket_shared: bool,
 }
 
-/// Has the worker process ready a picture for sending, or says why it cannot. It blocks.
-pub type DecodePicture = Box<dyn Fn(Vec<u8>) -> std::result::Result<Picture, String> + Send + Sync>;
+/// The worker process, which reads files that strangers may have made. A call blocks, and its error
+/// is a sentence for the caller.
+pub trait Decoder: Send + Sync {
+    fn picture(&self, bytes: Vec<u8>) -> std::result::Result<Picture, String>;
+    fn playable(&self, recording: Recording) -> std::result::Result<Option<Playable>, String>;
+}
 
 /// What an outbox works with.
 pub struct Parts {
     pub account: String,
     pub never_send: Arc<NeverSend>,
-    pub decode_picture: DecodePicture,
+    pub decoder: Box<dyn Decoder>,
     pub archive: Archive,
     pub client: Client,
     pub home: Home,

@@ -12,7 +12,6 @@ use tonic::{Code, Status};
 use waxwing_api::{Home, error::with_reason};
 use waxwing_archive::{Archive, Tx};
 use waxwing_core::{Client, Options, State};
-use waxwing_extract::picture::Purpose;
 use waxwing_outbox::{NeverSend, Outbox, Parts};
 use waxwing_policy::Scripts;
 use waxwing_query::KeptNames;
@@ -23,7 +22,7 @@ use crate::{
     config::ConfigFile,
     downloads,
     errors::{Failure, from_client},
-    extraction::{self, Extractor},
+    extraction::{self, Extractor, ForSending},
     report::Recorders,
     scripts::ScriptRestriction,
     status,
@@ -274,9 +273,7 @@ impl Surroundings {
         Outbox::new(Parts {
             account: name.to_owned(),
             never_send: self.never_send.clone(),
-            decode_picture: Box::new(move |bytes| {
-                runtime.block_on(extractor.decode_picture(bytes, Purpose::Sending))
-            }),
+            decoder: Box::new(ForSending { extractor, runtime }),
             archive: archive.clone(),
             client: client.clone(),
             home: self.home.clone(),

@@ -4,9 +4,9 @@ mod automatic;
 mod model;
 mod worker;
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::sync::Mutex;
 use tonic::{Code, Status};
 use waxwing_api::{Home, ModelDownload, error::with_reason};
@@ -14,6 +14,7 @@ use waxwing_archive::{MediaSource, MessageRow, Tx};
 use waxwing_extract::{
     Answer, Failure, Job,
     picture::{Bytes, Picture, Purpose},
+    playable::{Playable, Recording},
 };
 
 use self::worker::Worker;
@@ -75,7 +76,10 @@ impl Extractor {
         bytes: Vec<u8>,
         purpose: Purpose,
     ) -> Result<Picture, String> {
-        let job = Job::Picture { bytes: Bytes(bytes), purpose };
+        self.decode(Job::Picture { bytes: Bytes(bytes), purpose }).await
+    }
+
+    async fn decode<T: DeserializeOwned>(&self, job: Job) -> Result<T, String> {
         let answer = self.pictures.ask(&self.program, &job, PICTURE_TIME).await;
         answer.map_err(|status| status.message().to_owned())?.map_err(|failure| failure.to_string())
     }
@@ -126,6 +130,22 @@ impl Extractor {
             .ask(&self.program, &Job::Document { file, label }, DOCUMENT_TIME)
             .await?;
         record(account, row, answer, move |tx, pages| tx.set_pages(row, pages)).await.map(drop)
+    }
+}
+
+/// The extractor as an outbox calls it, from a thread that may block.
+pub struct ForSending {
+    pub extractor: Arc<Extractor>,
+    pub runtime: tokio::runtime::Handle,
+}
+
+impl waxwing_outbox::Decoder for ForSending {
+    fn picture(&self, bytes: Vec<u8>) -> Result<Picture, String> {
+        self.runtime.block_on(self.extractor.decode_picture(bytes, Purpose::Sending))
+    }
+
+    fn playable(&self, recording: Recording) -> Result<Option<Playable>, String> {
+        self.runtime.block_on(self.extractor.decode(Job::Playable(recording)))
     }
 }
 

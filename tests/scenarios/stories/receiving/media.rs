@@ -232,3 +232,23 @@ async fn a_strangers_photo_is_decoded_outside_the_service() {
     let grown = memory(&world, "VmHWM") - before;
     assert!(grown < 40_000, "{grown} kB, and the picture has 81,000");
 }
+
+#[tokio::test]
+async fn forwarding_a_video_whose_header_asks_for_all_memory_costs_only_that_send() {
+    let world = crate::cast::ready().await;
+    let boxed = |name: &str, inner: &[u8]| {
+        [&(inner.len() as u32 + 8).to_be_bytes()[..], name.as_bytes(), inner].concat()
+    };
+    let endless = |name: &str| {
+        [&1u32.to_be_bytes()[..], name.as_bytes(), &(1u64 << 46).to_be_bytes()].concat()
+    };
+    let meta = boxed("meta", &[&[0; 4][..], &endless("hdlr"), &[0; 64]].concat());
+    let bytes = [boxed("ftyp", b"mp42\0\0\0\0mp42isom"), boxed("moov", &meta)].concat();
+    let film = world.file("film.mp4", bytes);
+    world.play(&serde_json::json!({"do": "say", "from": KOFI, "file": film}).to_string());
+    let message = world.owner().await.messages(KOFI).await.pop().unwrap().id;
+    world.cli(&["media", &message]).ok();
+
+    world.cli(&["forward", &message, ILSE]).exits(2).says("needs more memory");
+    world.cli(&["send", ILSE, "still here"]).ok();
+}
