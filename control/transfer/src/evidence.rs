@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rusqlite::Connection;
+use waxwing_api::MessageKind;
 use waxwing_archive::{ChatRow, MessageRow, chat_by_address};
 
 use crate::error::Result;
@@ -51,9 +52,10 @@ impl Shared {
         self.has_theirs |= is_theirs;
     }
 
-    /// Of `offered` messages, `enough` will do, or all if they are fewer. The owner's alone must be all.
+    /// Of `offered` messages, `enough` will do, or all if they are fewer. The owner's alone must be most.
     fn is_enough(self, offered: usize, enough: usize) -> bool {
-        let least = if self.has_theirs { enough.min(offered) } else { ENOUGH_SHORT.max(offered) };
+        let least =
+            if self.has_theirs { enough.min(offered) } else { ENOUGH_SHORT.max(offered / 2 + 1) };
         self.count >= least
     }
 }
@@ -96,11 +98,16 @@ impl Known<'_> {
     pub fn address_for_name(&self, name: &str, sample: &Sample) -> Result<String> {
         self.archive.read(|db| {
             let mut has_messages = db.prepare("SELECT 1 FROM message WHERE chat = ?1")?;
+            let mut has_words =
+                db.prepare("SELECT 1 FROM message WHERE chat = ?1 AND NOT notice AND kind != ?2")?;
             let (mut address, mut vacant, mut namesakes) = (made_up_address(name), None, 0);
             while let Some(chat) = chat_by_address(db, &address)? {
                 if !has_messages.exists([chat])? {
                     vacant.get_or_insert(address);
-                } else if shares_messages(db, chat, sample)? {
+                } else if shares_messages(db, chat, sample)?
+                    // Notices and calls are nobody's words, and leave nothing to compare.
+                    || sample.opening.is_empty() && !has_words.exists((chat, MessageKind::Call as i32))?
+                {
                     return Ok(address);
                 }
                 namesakes += 1;

@@ -22,7 +22,7 @@ use crate::read::lines::MAX_MESSAGE_BYTES;
 use crate::record::{IdMaker, Record, has_attachment, is_made_up_address, is_notice};
 
 /// 1 January 2009, the year in which WhatsApp began.
-const EARLIEST: i64 = 1_230_768_000;
+pub(crate) const EARLIEST: i64 = 1_230_768_000;
 /// Clocks and zones may be wrong by this much.
 const FUTURE_ALLOWED: i64 = 2 * 86_400;
 const RECORDS_PER_REPORT: u64 = 8192;

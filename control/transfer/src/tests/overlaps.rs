@@ -256,3 +256,27 @@ fn a_greeting_that_went_to_two_namesakes_joins_nothing() {
     }
     assert_eq!(account.count("SELECT count(DISTINCT chat) FROM message"), 3);
 }
+
+#[test]
+fn an_export_with_nothing_to_compare_adds_nothing_the_second_time() {
+    for line in [
+        "Ann added Sam",
+        "Ann: <Media omitted>",
+        "Ann: This message was deleted",
+        "Ann: null",
+        "Ann: Missed voice call",
+    ] {
+        let account = Account::new();
+        let added = [(); 2]
+            .map(|()| account.import_text(format!("27/03/2022, 21:41 - {line}")).unwrap().added);
+        assert_eq!(added, [1, 0], "{line}");
+    }
+}
+
+#[test]
+fn an_export_with_a_pasted_line_adds_nothing_the_second_time() {
+    let account = Account::new();
+    let line = |at| format!("27/03/{}, 21:{at} - Bo: ok\n", if at == 15 { 2099 } else { 2022 });
+    let text = String::from_iter((10..50).map(line));
+    assert_eq!([(); 2].map(|()| account.import_text(&text).unwrap().added), [39, 0]);
+}

@@ -223,14 +223,16 @@ async fn a_strangers_photo_is_decoded_outside_the_service() {
     use crate::reliability::support::memory;
     let (world, api) = linked().await;
     let mut bytes = std::io::Cursor::new(Vec::new());
-    image::GrayImage::new(9_000, 9_000).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    // Much memory in few pixels, which an unoptimised worker gets through quickly.
+    let picture = image::DynamicImage::new_rgba16(2_000, 2_000);
+    picture.write_to(&mut bytes, image::ImageFormat::Png).unwrap();
     let file = File { bytes: bytes.into_inner(), ..Default::default() };
     world.say(Say::new(KOFI, world.sim.attach(&file)));
     let (message, before) = (api.messages(KOFI).await.remove(0).id, memory(&world, "VmHWM"));
     let file = api.files().get_file(GetFileRequest { message, preview_pixels: 64 }).await.unwrap();
     assert_eq!(image::load_from_memory(&file.get_ref().preview_jpeg).unwrap().width(), 64);
     let grown = memory(&world, "VmHWM") - before;
-    assert!(grown < 40_000, "{grown} kB, and the picture has 81,000");
+    assert!(grown < 20_000, "{grown} kB, and the picture has 32,000");
 }
 
 #[tokio::test]

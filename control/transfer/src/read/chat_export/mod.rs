@@ -31,7 +31,7 @@ use super::Source;
 use super::clock::WallClock;
 use crate::error::{Error, Result};
 use crate::evidence::Sample;
-use crate::intake::Intake;
+use crate::intake::{EARLIEST, Intake};
 use crate::known::Probe;
 use crate::record::Record;
 
@@ -48,8 +48,9 @@ pub(super) fn read(mut container: Container, source: &Source, intake: &mut Intak
     })?;
     intake.summary.set_date_order(order);
 
-    let [probes, opening] =
+    let [probes, mut opening] =
         [&survey.samples, &survey.first].map(|it| probes(it, order, &source.zone));
+    opening.retain(|probe| (EARLIEST..=intake.latest()).contains(&probe.seconds));
     let sample = Sample { probes: &probes, opening: &opening, texts: &survey.texts };
     let cast = Cast::decide(source, &survey, &container.stems, &sample, intake)?;
     check_zone(source, &cast.chat, &probes, intake)?;
