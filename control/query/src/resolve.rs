@@ -194,10 +194,11 @@ impl Reader<'_> {
         is_known: impl Fn(&Entry) -> bool,
         all: impl FnOnce() -> Result<Vec<Arc<Entry>>>,
     ) -> Result<Arc<Entry>> {
-        if let Some(address) = self.address_in(text)?
-            && let Some(entry) = self.entry_at(&address)?.filter(|entry| is_known(entry))
-        {
-            return Ok(entry);
+        // The text itself can be the id of a chat on a server that we do not know.
+        for address in self.address_in(text)?.as_deref().into_iter().chain([text]) {
+            if let Some(entry) = self.entry_at(address)?.filter(|entry| is_known(entry)) {
+                return Ok(entry);
+            }
         }
         let mut fits = self.fits(text, all()?)?;
         // Among partial fits, conversations come before people who are only in the address book.
@@ -227,13 +228,6 @@ impl Reader<'_> {
             && jid.server() != waxwing_wire::Server::Other
         {
             return Ok(Some(jid.bare().to_string()));
-        }
-        // A chat on a server that we do not know is told from an e-mail address by being here.
-        if text.contains('@')
-            && waxwing_archive::chat_by_address(self.db, text)?
-                .is_some_and(|it| self.scope.sees(it.0))
-        {
-            return Ok(Some(text.to_owned()));
         }
         Ok(self.number_in(text).ok().map(|digits| Jid::pn(&digits).to_string()))
     }

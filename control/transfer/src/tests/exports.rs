@@ -80,8 +80,11 @@ fn jsonl_imports_back_whole() {
 fn a_chat_on_an_unknown_server_is_exported_too() {
     let account = Account::new();
     let line = r#"{"chat":"1@msgr","time":"2024-05-01T10:00:00Z","text":"from afar"}"#;
+    let server = "s.whatsapp.net";
+    account.receive(server, server, "A", "2024-05-01T10:00:00", "from the server itself");
     account.import(&account.file("afar.jsonl", line));
-    assert!(account.export(ExportFormat::Txt).contains("from afar"));
+    let text = account.export(ExportFormat::Txt);
+    assert!(text.contains("from afar") && text.contains("from the server itself"));
 }
 
 #[test]
