@@ -26,6 +26,8 @@ pub(crate) struct Sample<'a> {
     pub opening: &'a [Probe<'a>],
     /// The [`fingerprint`] of each of its telling texts.
     pub texts: &'a HashSet<u64>,
+    /// How many messages and notices it has.
+    pub entries: usize,
 }
 
 pub(crate) fn fingerprint(text: &str) -> u64 {
@@ -141,7 +143,7 @@ impl Known<'_> {
 }
 
 fn shares_messages(db: &Connection, chat: ChatRow, sample: &Sample) -> Result<bool> {
-    let Sample { probes, opening, texts } = sample;
+    let Sample { probes, opening, texts, entries } = sample;
     // The chat may hold only a few messages, or only some from the middle of the source.
     let mut select = db.prepare_cached(
         "SELECT coalesce(text, '') FROM message WHERE chat = ?1 AND sender != 0 AND NOT notice ORDER BY id LIMIT ?2",
@@ -152,7 +154,12 @@ fn shares_messages(db: &Connection, chat: ChatRow, sample: &Sample) -> Result<bo
     let in_source = telling.iter().filter(|text| texts.contains(&fingerprint(text))).count();
     let (at_their_time, first) = (found(db, chat, probes, true)?, found(db, chat, opening, false)?);
     let adds_nothing = (1..OPENING).contains(&opening.len()) && first.count == opening.len();
+    // The survey can take a notice for a message, so the same file may seem to hold more.
+    let rows: usize =
+        db.query_row("SELECT messages FROM chat WHERE id = ?1", [chat], |row| row.get(0))?;
+    let is_the_same = rows == *entries && first.count == own.len() && !own.is_empty();
     Ok(adds_nothing
+        || is_the_same
         || at_their_time.is_enough(probes.len().min(telling.len()), ENOUGH_TELLING)
         || first.count > 1 && first.is_enough(opening.len().min(own.len()), ENOUGH_SHORT)
         || in_source >= ENOUGH_SHORT && in_source * 10 >= telling.len() * 9)

@@ -274,6 +274,14 @@ fn an_export_with_nothing_to_compare_adds_nothing_the_second_time() {
 }
 
 #[test]
+fn an_export_whose_notices_are_told_only_by_later_lines_adds_nothing_the_second_time() {
+    let account = Account::new();
+    let text = "[27/03/2022, 21:40:00] Bo: ok\n[27/03/2022, 21:41:00] Bo: \u{200e}zzz\n\
+                \u{200e}[27/03/2022, 21:42:00] Bo: \u{200e}image omitted\n";
+    assert_eq!([(); 2].map(|()| account.import_text(text).unwrap().added), [3, 0]);
+}
+
+#[test]
 fn an_export_with_a_pasted_line_adds_nothing_the_second_time() {
     let account = Account::new();
     let line = |at| format!("27/03/{}, 21:{at} - Bo: ok\n", if at == 15 { 2099 } else { 2022 });

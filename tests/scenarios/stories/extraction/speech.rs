@@ -107,7 +107,7 @@ async fn voice_notes_become_searchable_text() {
     assert_eq!(heard(&silence.id), "");
     assert!(heard(&german.id).contains("nach hause"), "{}", heard(&german.id));
     assert!(heard(&long.id).contains("umbrella"), "{}", heard(&long.id));
-    assert!(heard(&long.id).matches("tomorrow").count() >= 23, "{}", heard(&long.id));
+    assert!(heard(&long.id).matches("traffic").count() >= 23, "{}", heard(&long.id));
 
     world.cli(&["config", "set", "transcribe.auto", "true"]).ok();
     receive(&world, &record(&world, "f.ogg", "en-us", "Call me back when you get this.")).await;

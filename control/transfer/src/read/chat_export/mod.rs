@@ -51,7 +51,12 @@ pub(super) fn read(mut container: Container, source: &Source, intake: &mut Intak
     let [probes, mut opening] =
         [&survey.samples, &survey.first].map(|it| probes(it, order, &source.zone));
     opening.retain(|probe| (EARLIEST..=intake.latest()).contains(&probe.seconds));
-    let sample = Sample { probes: &probes, opening: &opening, texts: &survey.texts };
+    let sample = Sample {
+        probes: &probes,
+        opening: &opening,
+        texts: &survey.texts,
+        entries: survey.entries,
+    };
     let cast = Cast::decide(source, &survey, &container.stems, &sample, intake)?;
     check_zone(source, &cast.chat, &probes, intake)?;
 

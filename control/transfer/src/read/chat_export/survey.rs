@@ -36,6 +36,8 @@ pub(super) struct Survey {
     pub titled: Option<String>,
     /// Tells apart two exports that have no name.
     pub opening: String,
+    /// Its messages and notices.
+    pub entries: usize,
     pub samples: Vec<Sample>,
     /// Its first messages, however short.
     pub first: Vec<Sample>,
@@ -54,6 +56,7 @@ impl Survey {
             exporter: None,
             titled: None,
             opening: String::new(),
+            entries: 0,
             samples: Vec::new(),
             first: Vec::new(),
             texts: HashSet::new(),
@@ -87,6 +90,7 @@ impl Survey {
     }
 
     fn observe(&mut self, entry: &Entry) {
+        self.entries += 1;
         let body = body::read(entry, &self.habits);
         let kind = body.message.kind();
         let sender = entry.sender.filter(|_| !is_notice(kind)).map(plain_name);
