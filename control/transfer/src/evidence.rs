@@ -154,10 +154,11 @@ fn shares_messages(db: &Connection, chat: ChatRow, sample: &Sample) -> Result<bo
     let in_source = telling.iter().filter(|text| texts.contains(&fingerprint(text))).count();
     let (at_their_time, first) = (found(db, chat, probes, true)?, found(db, chat, opening, false)?);
     let adds_nothing = (1..OPENING).contains(&opening.len()) && first.count == opening.len();
-    // The survey can take a notice for a message, so the same file may seem to hold more.
+    // The survey can take a notice for a message, and miss which of a repeated hour is meant.
     let rows: usize =
         db.query_row("SELECT messages FROM chat WHERE id = ?1", [chat], |row| row.get(0))?;
-    let is_the_same = rows == *entries && first.count == own.len() && !own.is_empty();
+    let is_the_same =
+        rows == *entries && !own.is_empty() && found(db, chat, opening, true)?.count == own.len();
     Ok(adds_nothing
         || is_the_same
         || at_their_time.is_enough(probes.len().min(telling.len()), ENOUGH_TELLING)
