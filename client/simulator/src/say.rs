@@ -56,6 +56,24 @@ impl Say {
         }
     }
 
+    /// The phone tells its other devices which LIDs a migration has given to these numbers.
+    pub fn lid_migration(pn_to_lid_mappings: Vec<wa::LidMigrationMapping>) -> Self {
+        let payload = wa::LidMigrationMappingSyncPayload {
+            pn_to_lid_mappings,
+            chat_db_migration_timestamp: None,
+        };
+        let migration = wa::ProtocolMessage {
+            r#type: Some(wa::ProtocolType::LidMigrationMappingSync.into()),
+            lid_migration_mapping_sync_message: Some(wa::LidMigrationMappingSyncMessage {
+                encoded_mapping_payload: Some(prost::Message::encode_to_vec(&payload)),
+            }),
+            ..Default::default()
+        };
+        let message =
+            wa::Message { protocol_message: Some(migration.into()), ..Default::default() };
+        Self::new("me", message).peer()
+    }
+
     pub fn text(from: &str, text: &str) -> Self {
         Self::new(from, content::text(text))
     }

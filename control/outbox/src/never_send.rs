@@ -135,8 +135,7 @@ pub fn barred_by(bars: &Bars, is_settled: bool, caller: &Caller, party: &Party) 
         _ if !is_settled => {
             return Some(Refusal { guard: Guard::NeverSend, ..being_saved("never-send.txt") });
         }
-        Some(problem) if caller.is_owner() => problem.to_string(),
-        Some(problem) => problem.in_public(),
+        Some(problem) => problem.shown_to(caller),
         None if bars.holds(&party.addresses) => "the recipient is listed in never-send.txt".into(),
         None => return None,
     };

@@ -79,10 +79,7 @@ impl View<'_> {
         let local = Timestamp::now().to_zoned_datetime(self.settings.reading.zone.clone());
         let pending = Record::pending(self.db, now)?;
         let (bars, _) = self.bars();
-        let problem = bars.problem.as_ref().map(|problem| match self.caller {
-            Caller::Owner => problem.to_string(),
-            _ => problem.in_public(),
-        });
+        let problem = bars.problem.as_ref().map(|problem| problem.shown_to(&self.caller));
         let broken = self.settings.config_problem.as_ref().and_then(|_| self.broken_config());
         let problem = broken.map(|refusal| refusal.reason).or(problem);
         Ok(SendingState {

@@ -1,6 +1,5 @@
 //! What the server asks for only now and then, answered as the clients in daily use answer it.
 
-use prost::Message as _;
 use waxwing_core::SendOutcome;
 use waxwing_simulator::{Fault, Say, Settings};
 use waxwing_store::Event;
@@ -66,26 +65,15 @@ async fn chats_move_to_lids_when_the_server_says_so_and_not_on_the_phones_word()
     let rig = Rig::linked_with(Settings { lid_migrated: false, ..Settings::without_chats() }).await;
     let (number, lid) = rig.sim.addresses(ANA).unwrap();
     let mapping = |pn, lid| wa::LidMigrationMapping { pn, assigned_lid: lid, latest_lid: Some(0) };
-    let payload = wa::LidMigrationMappingSyncPayload {
-        pn_to_lid_mappings: vec![
-            mapping(number.user().parse().ok(), lid.user().parse().ok()),
-            mapping(Some(0), Some(7)),
-        ],
-        chat_db_migration_timestamp: None,
-    };
-    let migration = wa::ProtocolMessage {
-        r#type: Some(wa::ProtocolType::LidMigrationMappingSync.into()),
-        lid_migration_mapping_sync_message: Some(wa::LidMigrationMappingSyncMessage {
-            encoded_mapping_payload: Some(payload.encode_to_vec()),
-        }),
-        ..Default::default()
-    };
-    let message = wa::Message { protocol_message: Some(migration.into()), ..Default::default() };
+    let mappings = vec![
+        mapping(number.user().parse().ok(), lid.user().parse().ok()),
+        mapping(Some(0), Some(7)),
+    ];
     rig.sim.wait_until("the flags are read", |_| queries(&rig, "props").len() == 1).unwrap();
 
     for (checks, migrated, dialled) in [(2, false, &number), (3, true, &lid)] {
         rig.sim.configure(|settings| settings.lid_migrated = migrated);
-        rig.sim.say(Say::new("me", message.clone()).peer()).unwrap();
+        rig.sim.say(Say::lid_migration(mappings.clone())).unwrap();
         rig.sim.wait_until("it asks again", |_| queries(&rig, "props").len() == checks).unwrap();
         // Answers come in order, so the flags have been read by the time that this one has.
         rig.client.send_read_receipts(Vec::new()).await.unwrap();

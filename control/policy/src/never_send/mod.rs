@@ -19,6 +19,7 @@ pub use self::directory::{Binding, Directory, version};
 use self::line::Line;
 pub use self::numbers::same_line;
 use self::numbers::{TELLING_DIGITS, Target, spellings};
+use crate::Caller;
 use crate::guard_file::Content;
 
 /// What the file comes to, given who is known.
@@ -55,6 +56,10 @@ pub struct Unresolved {
 }
 
 impl Problem {
+    pub fn shown_to(&self, caller: &Caller) -> String {
+        if caller.is_owner() { self.to_string() } else { self.in_public() }
+    }
+
     pub fn in_public(&self) -> String {
         match self {
             Self::Unreadable(_) => self.to_string(),

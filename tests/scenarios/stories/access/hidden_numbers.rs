@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use prost::Message as _;
 use tonic::Code;
 use waxwing_api::{Guard, LinkState, ResolveRequest};
 use waxwing_scenarios::{Api, World, until};
@@ -153,19 +152,8 @@ async fn a_lid_that_the_phone_says_was_replaced_stays_one_person() {
     let (number, new) = world.sim.addresses(ILSE).unwrap();
     let [pn, assigned_lid, latest_lid] =
         [number.user(), old.trim_end_matches("@lid"), new.user()].map(|digits| digits.parse().ok());
-    let payload = wa::LidMigrationMappingSyncPayload {
-        pn_to_lid_mappings: vec![wa::LidMigrationMapping { pn, assigned_lid, latest_lid }],
-        chat_db_migration_timestamp: None,
-    };
-    let migration = wa::ProtocolMessage {
-        r#type: Some(wa::ProtocolType::LidMigrationMappingSync.into()),
-        lid_migration_mapping_sync_message: Some(wa::LidMigrationMappingSyncMessage {
-            encoded_mapping_payload: Some(payload.encode_to_vec()),
-        }),
-        ..Default::default()
-    };
-    let message = wa::Message { protocol_message: Some(migration.into()), ..Default::default() };
-    world.sim.say(Say::new("me", message).peer()).unwrap();
+    let mapping = wa::LidMigrationMapping { pn, assigned_lid, latest_lid };
+    world.sim.say(Say::lid_migration(vec![mapping])).unwrap();
     world.sim.wait_acknowledged().unwrap();
     let texts = world.assistant("claude").await.texts(ILSE).await;
     assert_eq!(texts, ["hello from Ilse", "who is this"]);
